@@ -1,0 +1,39 @@
+# One set of flags for everything, so that Porpoise and the control plane share Go's build cache.
+# Leaving out debug information and collecting less garbage take a third off the first build.
+export CGO_ENABLED := 0
+GO := GOFLAGS='$(shell go env GOFLAGS) -gcflags=all=-dwarf=false' GOGC=400
+TOOL := $(GO) go tool -modfile=$(CURDIR)/hack/tools/go.mod
+
+.PHONY: build demo test bench lint generate verify clean help
+
+build: ## Put the programs, and all that local mode needs, into bin/
+	@$(GO) hack/controlplane/build.sh bin
+	@echo "Building Porpoise."
+	@$(GO) go build -ldflags=-w -o bin/ ./cmd/...
+
+demo: build ## Kill the manager under 50 schedules and report what followed
+	@$(GO) go run ./test/demo
+
+test: build ## Run every test, on a real API server where it needs one
+	$(GO) go test -count=1 -timeout=20m ./...
+
+bench: build ## Measure Porpoise against a bare client on the same API server
+	@$(GO) go build -o bin/bench ./test/bench
+	@bin/bench $(ARGS)
+
+lint: ## Run go vet and golangci-lint
+	$(GO) go vet ./...
+	$(TOOL) golangci-lint run ./...
+	cd hack/controlplane && $(GO) go vet ./... && $(GO) "$$(cd ../tools && $(GO) go tool -n golangci-lint)" run ./...
+
+generate: ## Regenerate deep copies, CRDs and roles
+	@$(GO) hack/generate.sh .
+
+verify: ## Check that generated files and module files are current
+	@$(GO) hack/verify.sh
+
+clean: ## Remove bin/
+	rm -rf bin
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile

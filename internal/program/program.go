@@ -1,0 +1,27 @@
+// Package program is the start and end that every Porpoise program shares.
+package program
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+)
+
+// Run executes a command and exits. The command's context carries the logger and ends at the first
+// SIGINT or SIGTERM; a second one ends the process.
+func Run(command *cobra.Command) {
+	log := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
+	klog.SetLogger(log)
+	ctx, restore := signal.NotifyContext(logr.NewContext(context.Background(), log), syscall.SIGINT, syscall.SIGTERM)
+	context.AfterFunc(ctx, restore)
+	command.SilenceUsage = true
+	if command.ExecuteContext(ctx) != nil {
+		os.Exit(1)
+	}
+}
