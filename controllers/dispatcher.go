@@ -118,6 +118,5 @@ func (d *dispatcher) write(ctx context.Context, a dispatch.Assignment) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
-	_, err := d.api.WriteTaskStatus(ctx, a.Task, lifecycle.Open(a.Task, a.Worker, a.CatchUp, d.clock.Now()))
-	return err
+	return d.api.WriteTaskStatus(ctx, a.Task, lifecycle.Open(a.Task, a.Worker, a.CatchUp, d.clock.Now()))
 }

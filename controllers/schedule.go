@@ -131,9 +131,10 @@ func (r *scheduleReconciler) carryOut(ctx context.Context, schedule *v1alpha1.Sc
 	if len(plan.Withdraw) > 0 {
 		r.release(schedule, plan)
 	}
-	withdrawn, err := r.withdraw(ctx, plan.Withdraw)
-	if err != nil {
-		return err
+	for _, run := range plan.Withdraw {
+		if err := r.api.WriteTaskStatus(ctx, run, lifecycle.Withdraw(run, r.clock.Now())); err != nil {
+			return fmt.Errorf("withdrawing run %s: %w", run.Name, err)
+		}
 	}
 	refusal, err := r.createRuns(ctx, schedule, &plan.Status)
 	if err != nil {
@@ -148,10 +149,11 @@ func (r *scheduleReconciler) carryOut(ctx context.Context, schedule *v1alpha1.Sc
 	r.release(schedule, plan)
 
 	for _, run := range slices.Concat(plan.Discard, plan.Expire[:min(len(plan.Expire), expiriesPerPass)]) {
-		if i := slices.Index(plan.Withdraw, run); i >= 0 {
-			run = withdrawn[i]
+		options := unchanged(run)
+		if slices.Contains(plan.Withdraw, run) {
+			options.Preconditions.ResourceVersion = nil // it has changed, and is final
 		}
-		if err := r.api.Tasks(run.Namespace).Delete(ctx, run.Name, unchanged(run)); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+		if err := r.api.Tasks(run.Namespace).Delete(ctx, run.Name, options); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 			return fmt.Errorf("deleting run %s: %w", run.Name, err)
 		}
 	}
@@ -172,17 +174,6 @@ func (r *scheduleReconciler) release(schedule *v1alpha1.Schedule, plan firing.Pl
 	}
 	r.board.Release(client.ObjectKeyFromObject(schedule), release, r.clock.Now())
 	r.dispatcher.send(everything)
-}
-
-func (r *scheduleReconciler) withdraw(ctx context.Context, runs []*v1alpha1.TaskInstance) (withdrawn []*v1alpha1.TaskInstance, err error) {
-	for _, run := range runs {
-		written, err := r.api.WriteTaskStatus(ctx, run, lifecycle.Withdraw(run, r.clock.Now()))
-		if err != nil {
-			return nil, fmt.Errorf("withdrawing run %s: %w", run.Name, err)
-		}
-		withdrawn = append(withdrawn, written)
-	}
-	return withdrawn, nil
 }
 
 // createRuns fills in the UIDs of the status's pending runs. A run that is refused is left out, so that

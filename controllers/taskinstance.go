@@ -82,8 +82,7 @@ func (r *taskReconciler) reconcile(ctx context.Context, request reconcile.Reques
 			return reconcile.Result{RequeueAfter: roster.Heartbeat}, nil
 		}
 	}
-	_, err := r.api.WriteTaskStatus(ctx, task, plan.Status)
-	return reconcile.Result{}, err // the write brings the next pass
+	return reconcile.Result{}, r.api.WriteTaskStatus(ctx, task, plan.Status) // the write brings the next pass
 }
 
 // stillSilent reads past the cache, so that a watch that has stalled loses no worker.

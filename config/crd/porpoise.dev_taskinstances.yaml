@@ -214,41 +214,33 @@ spec:
                     <= duration('87600h')
             type: object
             x-kubernetes-validations:
-            - fieldPath: .shell
-              message: 'cannot be changed: give the task a new name'
-              rule: 'has(self.shell) ? has(oldSelf.shell) && self.shell == oldSelf.shell
-                : !has(oldSelf.shell)'
-            - fieldPath: .params
-              message: 'cannot be changed: give the task a new name'
-              rule: 'has(self.params) && has(oldSelf.params) ? self.params == oldSelf.params
-                : size(self.?params.orValue({})) == size(oldSelf.?params.orValue({}))'
-            - fieldPath: .pool
-              message: 'cannot be changed: give the task a new name'
-              rule: 'has(self.pool) ? has(oldSelf.pool) && self.pool == oldSelf.pool
-                : !has(oldSelf.pool)'
-            - fieldPath: .retry
-              message: 'cannot be changed: give the task a new name'
-              rule: 'has(self.retry) ? has(oldSelf.retry) && self.retry == oldSelf.retry
-                : !has(oldSelf.retry)'
-            - fieldPath: .timeout
-              message: 'cannot be changed: give the task a new name'
-              rule: 'has(self.timeout) ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout
-                : !has(oldSelf.timeout)'
-            - fieldPath: .delay
-              message: 'cannot be changed: give the task a new name'
-              rule: 'has(self.delay) ? has(oldSelf.delay) && self.delay == oldSelf.delay
-                : !has(oldSelf.delay)'
-            - fieldPath: .dryRun
-              message: 'cannot be changed: give the task a new name'
-              rule: self.?dryRun.orValue(false) == oldSelf.?dryRun.orValue(false)
-            - fieldPath: .onWorkerLoss
-              message: 'cannot be changed: give the task a new name'
-              rule: 'has(self.onWorkerLoss) ? has(oldSelf.onWorkerLoss) && self.onWorkerLoss
-                == oldSelf.onWorkerLoss : !has(oldSelf.onWorkerLoss)'
-            - fieldPath: .scheduledTime
-              message: 'cannot be changed: give the task a new name'
-              rule: 'has(self.scheduledTime) ? has(oldSelf.scheduledTime) && self.scheduledTime
-                == oldSelf.scheduledTime : !has(oldSelf.scheduledTime)'
+            - messageExpression: '(!(has(self.shell) ? has(oldSelf.shell) && self.shell
+                == oldSelf.shell : !has(oldSelf.shell)) ? ''shell'' : !(has(self.params)
+                && has(oldSelf.params) ? self.params == oldSelf.params : size(self.?params.orValue({}))
+                == size(oldSelf.?params.orValue({}))) ? ''params'' : !(has(self.pool)
+                ? has(oldSelf.pool) && self.pool == oldSelf.pool : !has(oldSelf.pool))
+                ? ''pool'' : !(has(self.retry) ? has(oldSelf.retry) && self.retry
+                == oldSelf.retry : !has(oldSelf.retry)) ? ''retry'' : !(has(self.timeout)
+                ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout : !has(oldSelf.timeout))
+                ? ''timeout'' : !(has(self.delay) ? has(oldSelf.delay) && self.delay
+                == oldSelf.delay : !has(oldSelf.delay)) ? ''delay'' : !(self.?dryRun.orValue(false)
+                == oldSelf.?dryRun.orValue(false)) ? ''dryRun'' : !(has(self.onWorkerLoss)
+                ? has(oldSelf.onWorkerLoss) && self.onWorkerLoss == oldSelf.onWorkerLoss
+                : !has(oldSelf.onWorkerLoss)) ? ''onWorkerLoss'' : ''scheduledTime'')
+                + '' cannot be changed: give the task a new name'''
+              rule: 'self == oldSelf || (has(self.shell) ? has(oldSelf.shell) && self.shell
+                == oldSelf.shell : !has(oldSelf.shell)) && (has(self.params) && has(oldSelf.params)
+                ? self.params == oldSelf.params : size(self.?params.orValue({})) ==
+                size(oldSelf.?params.orValue({}))) && (has(self.pool) ? has(oldSelf.pool)
+                && self.pool == oldSelf.pool : !has(oldSelf.pool)) && (has(self.retry)
+                ? has(oldSelf.retry) && self.retry == oldSelf.retry : !has(oldSelf.retry))
+                && (has(self.timeout) ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout
+                : !has(oldSelf.timeout)) && (has(self.delay) ? has(oldSelf.delay)
+                && self.delay == oldSelf.delay : !has(oldSelf.delay)) && (self.?dryRun.orValue(false)
+                == oldSelf.?dryRun.orValue(false)) && (has(self.onWorkerLoss) ? has(oldSelf.onWorkerLoss)
+                && self.onWorkerLoss == oldSelf.onWorkerLoss : !has(oldSelf.onWorkerLoss))
+                && (has(self.scheduledTime) ? has(oldSelf.scheduledTime) && self.scheduledTime
+                == oldSelf.scheduledTime : !has(oldSelf.scheduledTime))'
             - message: 'set exactly one task type: shell'
               rule: has(self.shell)
           status:

@@ -7,8 +7,11 @@ import (
 )
 
 const (
-	// CatchUpRate is the most catch-up starts in a second, over all pools.
-	CatchUpRate = 20
+	// catchUpGap keeps catch-up, over all pools, to 20 starts a second. It counts from when the previous
+	// dispatch is seen to have landed, so that writes which a busy API server holds up cannot land together.
+	catchUpGap = time.Second / 20
+	// catchUpStall is how long catch-up waits for a dispatch that is not seen to land.
+	catchUpStall = time.Second
 	// refusalWait is how long a task is left alone after the API server has refused its dispatch.
 	refusalWait = 5 * time.Second
 )
@@ -66,7 +69,7 @@ func (b *Board) assignCatchUp(assignments []Assignment, now time.Time) []Assignm
 	if next == nil {
 		return assignments
 	}
-	b.nextCatchUp = now.Add(time.Second / CatchUpRate)
+	b.nextCatchUp = now.Add(catchUpStall)
 	b.endTurn(next.task.UID)
 	return append(assignments, b.claim(next, next.pool.freeWorker(now), now))
 }

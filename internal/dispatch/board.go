@@ -97,6 +97,9 @@ func (b *Board) ObserveTask(task *v1alpha1.TaskInstance, now time.Time) {
 		return
 	}
 	// A newer version settles a claim: either it is the dispatch, or the dispatch fails its version check.
+	if e.claim != "" && e.catchUp {
+		b.nextCatchUp = now.Add(catchUpGap)
+	}
 	b.unfile(e)
 	e.task, e.claim, e.notBefore = task, "", time.Time{}
 	b.file(e, now)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -100,9 +99,10 @@ func (c *Client) Leases(namespace string) *gentype.ClientWithList[*coordinationv
 		func() *coordinationv1.LeaseList { return &coordinationv1.LeaseList{} })
 }
 
-// WriteTaskStatus replaces a task's status, unless the task has changed since this version of it.
-func (c *Client) WriteTaskStatus(ctx context.Context, task *v1alpha1.TaskInstance, status v1alpha1.TaskStatus) (*v1alpha1.TaskInstance, error) {
-	next := *task
-	next.ManagedFields, next.Status = nil, status
-	return c.Tasks(task.Namespace).UpdateStatus(ctx, &next, metav1.UpdateOptions{})
+// WriteTaskStatus replaces a task's status, unless the task has changed since this version of it. This
+// is the hot path, so it sends no spec, which the status subresource ignores, and does not decode the answer.
+func (c *Client) WriteTaskStatus(ctx context.Context, task *v1alpha1.TaskInstance, status v1alpha1.TaskStatus) error {
+	next := &v1alpha1.TaskInstance{ObjectMeta: task.ObjectMeta, Status: status}
+	next.ManagedFields = nil
+	return c.porpoise.Put().Namespace(task.Namespace).Resource("taskinstances").Name(task.Name).SubResource("status").Body(next).Do(ctx).Error()
 }

@@ -30,6 +30,12 @@ func Open(task *v1alpha1.TaskInstance, worker string, catchUp bool, now time.Tim
 	d.Attempts = append(d.Attempts[max(len(d.Attempts)+1-keptAttempts, 0):],
 		v1alpha1.Attempt{Number: number, Worker: worker, DispatchTime: *micro(now)})
 	d.Worker, d.CatchUp, d.NotBefore = worker, catchUp, nil
+	if d.Reason == "" {
+		// Nothing has been said of the task yet, and kstatus reads its default status as in progress. The API
+		// server's work grows with the object, so the conditions wait for the worker's first report.
+		d.Phase = v1alpha1.PhaseDispatched
+		return d.TaskStatus
+	}
 	d.enter(v1alpha1.PhaseDispatched, v1alpha1.ReasonDispatched, "")
 	return d.done()
 }

@@ -67,8 +67,8 @@ func Decide(task *v1alpha1.TaskInstance, seen Seen, now time.Time) Plan {
 	default:
 		plan = d.wait(seen.Holdup)
 	}
-	// A task that has only just arrived keeps its default status, which saves a write.
-	if plan.Status = task.Status; d.Reason != "" {
+	// A task of which there is nothing to say yet keeps its status, which saves a write.
+	if plan.Status = task.Status; d.Reason != "" || d.KillTime != nil {
 		plan.Status = d.done()
 	}
 	return plan

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -16,6 +17,9 @@ import (
 // Run executes a command and exits. The command's context carries the logger and ends at the first
 // SIGINT or SIGTERM; a second one ends the process.
 func Run(command *cobra.Command) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200) // the heaps are small, and watch events make much garbage
+	}
 	log := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
 	klog.SetLogger(log)
 	ctx, restore := signal.NotifyContext(logr.NewContext(context.Background(), log), syscall.SIGINT, syscall.SIGTERM)

@@ -35,7 +35,7 @@ func (s *assignments) Report(ctx context.Context, snapshot executor.Snapshot) er
 		if !open {
 			return nil // also after an earlier try whose answer was lost
 		}
-		_, err := s.client.WriteTaskStatus(ctx, task, status)
+		err := s.client.WriteTaskStatus(ctx, task, status)
 		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 			return err
 		}

@@ -9,6 +9,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"porpoise.dev/porpoise/internal/proc"
 	"porpoise.dev/porpoise/test/cluster"
 )
@@ -49,15 +51,21 @@ func idle(ctx context.Context, table *tabwriter.Writer, c *cluster.Cluster, _ *s
 	if err != nil {
 		return err
 	}
-	var most int
+	var most uint64
 	for _, worker := range workers {
-		family, err := proc.List(func(p proc.Process) bool { return p.PID == worker.PID })
+		reapers, err := proc.List(proc.Below(worker.PID))
 		if err != nil {
 			return err
 		}
-		var resident int
-		for _, p := range family {
-			resident += p.ResidentMemory()
+		// A reaper maps the worker's own program, so only its private pages add to the total.
+		resident := uint64(worker.ResidentMemory())
+		for _, reaper := range reapers {
+			process, err := procfs.NewProc(reaper.PID)
+			if err != nil {
+				continue // it has retired since
+			}
+			status, _ := process.NewStatus()
+			resident += status.RssAnon
 		}
 		most = max(most, resident)
 	}

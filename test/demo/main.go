@@ -44,9 +44,9 @@ func run(ctx context.Context) (err error) {
 	}
 	fmt.Printf("%d schedules fire every %s, with a misfire threshold of %s. Each run takes %s.\n", fleet.Schedules, fleet.Period, fleet.Threshold, fleet.Nap)
 
-	// Just before a round, so that the outage is whole rounds, and back just after one.
+	// The manager dies between two rounds and returns just after one, which leaves FireOnce time to show.
 	time.Sleep(time.Until(time.Now().Add(calm).Truncate(fleet.Period).Add(fleet.Period * 3 / 4)))
-	fmt.Printf("Killing the manager with SIGKILL and keeping it down for %s.\n", outage)
+	fmt.Printf("Killing the manager with SIGKILL and keeping it down for %d rounds.\n", outage/fleet.Period)
 	if err := c.Crash("manager"); err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func report(record *storm.Record, outage storm.Outage) error {
 	var missed int
 	for _, policy := range storm.Policies {
 		t := tallies[policy]
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t\n", policy, t.Schedules, t.Due, t.Ran, t.Status.Skipped, t.Missed, t.RanMissed)
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t\n", policy, t.Schedules, t.Due, t.Ran, t.Skipped, t.Missed, t.RanMissed)
 		missed += t.Missed
 	}
 	if err := table.Flush(); err != nil {
@@ -99,7 +99,7 @@ func report(record *storm.Record, outage storm.Outage) error {
 func chart(record *storm.Record, late journal.Runs, drawLate bool) string {
 	bars := []rune(" ▁▂▃▄▅▆▇█")
 	var line []rune
-	for from := record.Runs[0].Scheduled; from.Before(record.End); from = from.Add(record.Period) {
+	for from := record.Runs[0].Scheduled; from.Add(record.Period).Before(record.End); from = from.Add(record.Period) {
 		within := func(run journal.Run) bool {
 			return !run.Start.Before(from) && run.Start.Before(from.Add(record.Period))
 		}

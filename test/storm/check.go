@@ -42,10 +42,10 @@ func (r *Record) Late() journal.Runs {
 	return r.Runs.Where(func(run journal.Run) bool { return run.Start.Sub(run.Scheduled) > r.Period+startLag })
 }
 
-// A Tally counts times. Due comes from the calendar, Ran and RanMissed from the journal, and Status from Porpoise.
+// A Tally counts the times that were due before the end. Due comes from the calendar, Ran and RanMissed
+// from the journal, and Skipped from the schedules' status.
 type Tally struct {
-	Schedules, Due, Ran, Missed, RanMissed int
-	Status                                 v1alpha1.Fires
+	Schedules, Due, Ran, Skipped, Missed, RanMissed int
 }
 
 // Check returns a tally for each policy, and every broken promise.
@@ -109,7 +109,12 @@ func (r *Record) checkSchedule(schedule *v1alpha1.Schedule, starts map[string][]
 			problems = append(problems, name+" neither ran nor is recorded as skipped")
 		}
 		due++
-		tally.Ran += len(ran)
+		if at.Add(r.Period).Before(r.End) {
+			tally.Due, tally.Ran = tally.Due+1, tally.Ran+len(ran)
+			if skipped {
+				tally.Skipped++
+			}
+		}
 		if dispatched {
 			started++
 		}
@@ -137,8 +142,6 @@ func (r *Record) checkSchedule(schedule *v1alpha1.Schedule, starts map[string][]
 		policy == v1alpha1.MisfireFireAll && startedMissed < missed:
 		problems = append(problems, fmt.Sprintf("%d of %d missed times ran", startedMissed, missed))
 	}
-	tally.Schedules, tally.Due, tally.Missed, tally.RanMissed = tally.Schedules+1, tally.Due+due, tally.Missed+missed, tally.RanMissed+startedMissed
-	tally.Status.Started += status.Fires.Started
-	tally.Status.Skipped += status.Fires.Skipped
+	tally.Schedules, tally.Missed, tally.RanMissed = tally.Schedules+1, tally.Missed+missed, tally.RanMissed+startedMissed
 	return problems
 }
