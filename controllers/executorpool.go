@@ -96,8 +96,9 @@ func (r *poolReconciler) reconcile(ctx context.Context, request reconcile.Reques
 	return r.wakeAt(memory.sampled.Add(sampleEvery)), nil
 }
 
-// createDefault makes the default pool once a task or schedule needs it. It applies no field, so it owns
-// none, and a pool of that name that a user applies takes over without conflict.
+// createDefault makes the default pool once a task or schedule needs it. It applies no field of the spec,
+// so a pool of that name that a user applies takes over without conflict. It does own an annotation: an
+// object that nobody owns any part of has all its defaults counted as someone else's at the next apply.
 func (r *poolReconciler) createDefault(ctx context.Context, key dispatch.Key, load scaling.Load) (bool, error) {
 	if key.Name != v1alpha1.DefaultPool {
 		return false, nil
@@ -107,7 +108,8 @@ func (r *poolReconciler) createDefault(ctx context.Context, key dispatch.Key, lo
 	if err != nil || load.Tasks == 0 && len(schedules.Items) == 0 {
 		return false, err
 	}
-	empty := fmt.Appendf(nil, `{"apiVersion":%q,"kind":"ExecutorPool","metadata":{"name":%q}}`, v1alpha1.GroupVersion, key.Name)
+	const manifest = `{apiVersion: %s, kind: ExecutorPool, metadata: {name: %s, annotations: {porpoise.dev/created-on: first-use}}}`
+	empty := fmt.Appendf(nil, manifest, v1alpha1.GroupVersion, key.Name)
 	if _, err := r.api.Pools(key.Namespace).Patch(ctx, key.Name, types.ApplyPatchType, empty, metav1.PatchOptions{FieldManager: "porpoise"}); err != nil {
 		return false, fmt.Errorf("creating the default pool: %w", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
@@ -29,8 +30,8 @@ type shared struct {
 	dispatcher, tasks, pools inbox
 }
 
-// whenReady holds a reconciler back until the board can be trusted, and takes a conflict as no fault:
-// the change that caused it brings another pass.
+// whenReady holds a reconciler back until the board can be trusted, and takes it as no fault when an
+// object has changed or is going away.
 func (s *shared) whenReady(pass reconcile.Func) reconcile.Func {
 	return func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		select {
@@ -39,7 +40,7 @@ func (s *shared) whenReady(pass reconcile.Func) reconcile.Func {
 			return reconcile.Result{}, ctx.Err()
 		}
 		result, err := pass(ctx, request)
-		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 			return reconcile.Result{RequeueAfter: time.Second}, nil
 		}
 		return result, err

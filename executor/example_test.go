@@ -16,7 +16,6 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer scripts.Close()
 	var registry executor.Registry
 	executor.Register(&registry, scripts)
 
@@ -50,6 +49,7 @@ func Example() {
 	if err := engine.Close(ctx); err != nil {
 		log.Fatal(err)
 	}
+	scripts.Close()
 	fmt.Println(stored.State, stored.Result.Outputs["greeting"])
 
 	// Output:

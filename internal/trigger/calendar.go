@@ -47,7 +47,8 @@ func (c *calendar) first(from, until int64) (int64, bool) {
 				return midnight + second, midnight+second < until
 			}
 		}
-		year, m, day = nextMonth(year, m)
+		year, m = nextMonth(year, m)
+		day = 1
 	}
 }
 
@@ -72,7 +73,7 @@ func (c *calendar) count(from, until int64) int64 {
 	}
 	start, end := time.Unix(from, 0).UTC(), time.Unix(until, 0).UTC()
 	total := c.earlierInMonth(end) - c.earlierInMonth(start)
-	for year, m, _ := start.Date(); year < end.Year() || m < end.Month(); year, m, _ = nextMonth(year, m) {
+	for year, m, _ := start.Date(); year < end.Year() || m < end.Month(); year, m = nextMonth(year, m) {
 		total += c.daysOf(year, m).size() * c.hours.size() * c.minutes.size() * c.seconds.size()
 	}
 	return total
@@ -96,9 +97,9 @@ func (c *calendar) earlierInMonth(t time.Time) int64 {
 	return total
 }
 
-func nextMonth(year int, m time.Month) (int, time.Month, int) {
+func nextMonth(year int, m time.Month) (int, time.Month) {
 	if m == time.December {
-		return year + 1, time.January, 1
+		return year + 1, time.January
 	}
-	return year, m + 1, 1
+	return year, m + 1
 }

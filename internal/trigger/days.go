@@ -111,7 +111,7 @@ func parseQuartzDay(text string) (dayRule, error) {
 		return onDays(days), err
 	}
 	if strings.Contains(text, ",") {
-		return nil, dayField.fault(text, errors.New("L and W cannot be part of a list"))
+		return nil, dayField.fault(text, errors.New("a list cannot hold L or W"))
 	}
 	pick := month.only
 	dayText, workday := strings.CutSuffix(text, "W")
@@ -145,7 +145,7 @@ func parseQuartzWeekday(text string) (dayRule, error) {
 		return onWeekdays(weekdays >> 1), err
 	}
 	if strings.Contains(text, ",") {
-		return nil, quartzWeekdayField.fault(text, errors.New("L and # cannot be part of a list"))
+		return nil, quartzWeekdayField.fault(text, errors.New("a list cannot hold L or #"))
 	}
 	weekdayText, nthText, counted := strings.Cut(text, "#")
 	if !counted {

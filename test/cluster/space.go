@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"porpoise.dev/porpoise/api/v1alpha1"
+	"porpoise.dev/porpoise/internal/proc"
 	"porpoise.dev/porpoise/test/journal"
 )
 
@@ -188,6 +190,21 @@ func (s *Space) AwaitStart(name string) journal.Run {
 	s.T.Helper()
 	s.Until(name+" has started", func() bool { return len(s.Runs().Of(name)) > 0 })
 	return s.Runs().Of(name)[0]
+}
+
+// WorkerOf returns the process of the worker that holds a task's open attempt.
+func (s *Space) WorkerOf(name string) proc.Process {
+	s.T.Helper()
+	worker := s.Task(name).Status.Worker
+	workers, err := s.Processes("worker")
+	s.Must(err)
+	for _, p := range workers {
+		if args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.PID)); strings.HasSuffix(string(args), "\x00"+worker+"\x00") {
+			return p
+		}
+	}
+	s.T.Fatalf("no process is worker %q", worker)
+	return proc.Process{}
 }
 
 // OpenGate lets the scripts that wait at journal.Gate go on.

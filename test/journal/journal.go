@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"porpoise.dev/porpoise/api/v1alpha1"
+	"porpoise.dev/porpoise/internal/proc"
 )
 
 // A Journal is the path of a file that tasks append to.
@@ -40,6 +41,12 @@ type Run struct {
 	Scheduled    time.Time
 	// End is zero if the script did not reach it.
 	Start, End time.Time
+}
+
+// Alive reports whether the script's process still exists.
+func (r Run) Alive() bool {
+	found, err := proc.List(func(p proc.Process) bool { return p.PID == r.PID })
+	return err != nil || len(found) > 0
 }
 
 // Runs are in the order in which they started.
