@@ -80,7 +80,7 @@ func (d *dispatcher) takeOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.board.Lead(d.lead.leaderlessSince(), d.clock.Now())
+	d.board.Lead(d.lead.previousTerm(), d.clock.Now())
 	close(d.ready)
 	logr.FromContextOrDiscard(d.term).Info("Leading")
 	return nil

@@ -11,6 +11,8 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"porpoise.dev/porpoise/internal/dispatch"
 )
 
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update
@@ -36,7 +38,8 @@ type leadership struct {
 	mu       sync.Mutex
 	answered time.Time // when the API server last did
 	renewed  time.Time // when the latest accepted renewal was sent
-	vacated  time.Time // the last renewal before this term
+	acquired time.Time
+	previous dispatch.Term
 }
 
 func newLeadership(config *rest.Config, options Options, end context.CancelCauseFunc) (*leadership, error) {
@@ -57,11 +60,11 @@ func (l *leadership) holds() bool {
 	return time.Since(l.renewed) < renewDeadline && time.Since(l.renewed.Round(0)) < renewDeadline
 }
 
-// leaderlessSince returns when the previous leader was last heard, or zero if there was none.
-func (l *leadership) leaderlessSince() time.Time {
+// previousTerm returns when the leader before this one led, which is zero if there was none.
+func (l *leadership) previousTerm() dispatch.Term {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.vacated
+	return l.previous
 }
 
 // Get ends the term of a standby that has lost the API server, because its informers are backing off and
@@ -73,7 +76,7 @@ func (l *leadership) Get(ctx context.Context) (*resourcelock.LeaderElectionRecor
 	switch {
 	case !l.renewed.IsZero():
 	case err == nil:
-		l.answered, l.vacated = time.Now(), record.RenewTime.Time
+		l.answered, l.previous = time.Now(), dispatch.Term{From: record.AcquireTime.Time, To: record.RenewTime.Time}
 	case apierrors.IsNotFound(err):
 		l.answered = time.Now()
 	case time.Since(l.answered) > renewDeadline:
@@ -83,24 +86,29 @@ func (l *leadership) Get(ctx context.Context) (*resourcelock.LeaderElectionRecor
 }
 
 func (l *leadership) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.renew(func() error { return l.Interface.Create(ctx, record) })
+	return l.renew(ctx, record, l.Interface.Create)
 }
 
 func (l *leadership) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return l.renew(func() error { return l.Interface.Update(ctx, record) })
+	return l.renew(ctx, record, l.Interface.Update)
 }
 
 // renew never revives a term that has lapsed. The next one then knows of the gap and treats it as an outage.
-func (l *leadership) renew(write func() error) error {
+func (l *leadership) renew(ctx context.Context, record resourcelock.LeaderElectionRecord, write func(context.Context, resourcelock.LeaderElectionRecord) error) error {
 	l.mu.Lock()
 	leading := !l.renewed.IsZero()
+	if !leading {
+		l.acquired = time.Now()
+	}
+	// The election would keep an earlier term's start under the same identity, and overwrite it at release.
+	record.AcquireTime = metav1.NewTime(l.acquired)
 	l.mu.Unlock()
 	if leading && !l.holds() {
 		l.end(errLapsed)
 		return errLapsed
 	}
 	sent := time.Now()
-	if err := write(); err != nil {
+	if err := write(ctx, record); err != nil {
 		return err
 	}
 	l.mu.Lock()

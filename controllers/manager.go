@@ -91,10 +91,9 @@ func assemble(term context.Context, end context.CancelCauseFunc, restConfig *res
 		Cache: cache.Options{
 			// Nothing changes a cached object: decisions copy what they edit, and writes return new objects.
 			DefaultUnsafeDisableDeepCopy: new(true),
-			DefaultTransform:             cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
-				&coordinationv1.Lease{}: {Label: workerLeases},
-				&v1alpha1.Schedule{}:    {Transform: keepEditTimes},
+				&coordinationv1.Lease{}:  {Label: workerLeases},
+				&v1alpha1.TaskInstance{}: {Transform: cache.TransformStripManagedFields()},
 			},
 		},
 		Controller:     config.Controller{EnableWarmup: new(true), SkipNameValidation: new(true), ReconciliationTimeout: passTimeout},
@@ -123,16 +122,4 @@ func fixedMapper(*rest.Config, *http.Client) (meta.RESTMapper, error) {
 	}
 	mapper.Add(coordinationv1.SchemeGroupVersion.WithKind("Lease"), meta.RESTScopeNamespace)
 	return mapper, nil
-}
-
-// keepEditTimes drops a Schedule's field ownership and keeps the times of its edits. client-go sets the signature.
-func keepEditTimes(object any) (any, error) {
-	if schedule, ok := object.(*v1alpha1.Schedule); ok {
-		for i := range schedule.ManagedFields {
-			if entry := &schedule.ManagedFields[i]; entry.FieldsV1 != nil {
-				entry.FieldsV1 = nil
-			}
-		}
-	}
-	return object, nil
 }

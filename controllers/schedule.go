@@ -162,13 +162,13 @@ func (r *scheduleReconciler) carryOut(ctx context.Context, schedule *v1alpha1.Sc
 
 // release lets those runs start that both the plan wants and the stored status records.
 func (r *scheduleReconciler) release(schedule *v1alpha1.Schedule, plan firing.Plan) {
-	release := dispatch.Release{Patience: schedule.Spec.Misfire.Threshold.Value()}
+	release := dispatch.Release{Patience: schedule.Spec.Misfire.Threshold.Value(), Waiting: len(plan.Status.Waiting) > 0}
 	for _, pending := range plan.Status.PendingRuns {
 		switch {
 		case !slices.ContainsFunc(schedule.Status.PendingRuns, func(stored v1alpha1.PendingRun) bool { return stored.UID == pending.UID }):
 		case pending.ScheduledTime.Time.Equal(plan.Live):
 			release.Live = pending.UID
-		default:
+		case pending.ScheduledTime.Time.Equal(plan.CatchUp):
 			release.CatchUp = pending.UID
 		}
 	}

@@ -4,7 +4,7 @@ import "sync"
 
 // A Container limits how many tasks run at once and gives each a runner: the place where the steps
 // that may take a while (validating, starting, freezing, thawing) run one after another. Tracking,
-// killing and timeouts never wait for a runner.
+// killing and timing out work that has started never wait for a runner.
 type Container interface {
 	// Acquire takes a slot, or returns ErrFull at once.
 	Acquire() (Slot, error)

@@ -43,6 +43,7 @@ const (
 	ReasonDryRun         Reason = "DryRun"
 	ReasonNonZeroExit    Reason = "NonZeroExit"
 	ReasonTimedOut       Reason = "TimedOut"
+	ReasonOutOfMemory    Reason = "OutOfMemory"
 	ReasonInvalidTask    Reason = "InvalidTask"
 	ReasonInvalidOutputs Reason = "InvalidOutputs"
 	ReasonStartFailed    Reason = "StartFailed"

@@ -21,13 +21,15 @@ type execution struct {
 	reapers *reapers
 	order   *order
 	pid     int
+	// oomKills is the kernel's count when the script started.
+	oomKills string
 
 	mu     sync.Mutex
 	reaper *reaper // nil once the script has ended, when the reaper may be running another
 }
 
 func begin(ctx context.Context, reapers *reapers, reaper *reaper, order *order) (executor.Execution, error) {
-	e := &execution{reapers: reapers, reaper: reaper, order: order}
+	e := &execution{reapers: reapers, reaper: reaper, order: order, oomKills: oomKills()}
 	var started startReply
 	err := reaper.requests.Encode(request{Run: order})
 	if err == nil {
@@ -70,6 +72,8 @@ func (e *execution) Track(ctx context.Context, changed func(executor.RuntimeCont
 	switch {
 	case end.Stopped:
 		return result, ctx.Err()
+	case end.ExitCode == 128+int32(syscall.SIGKILL) && oomKills() != e.oomKills:
+		return result, &executor.Failure{Reason: ReasonOutOfMemory, Message: "the script ended by SIGKILL while the kernel was killing for lack of memory"}
 	case end.Signal != 0:
 		return result, &executor.Failure{Reason: ReasonNonZeroExit, Message: fmt.Sprintf("the script was ended by signal %d (%s)", int(end.Signal), end.Signal)}
 	case end.ExitCode != 0:

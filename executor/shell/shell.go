@@ -22,6 +22,7 @@ import (
 // Reasons for which a script fails.
 const (
 	ReasonNonZeroExit    = "NonZeroExit"
+	ReasonOutOfMemory    = "OutOfMemory"
 	ReasonInvalidOutputs = "InvalidOutputs"
 	// ReasonReaperDied means that the process watching the script was killed, and the script with it.
 	ReasonReaperDied = "ReaperDied"

@@ -70,7 +70,6 @@ func (b *Board) assignCatchUp(assignments []Assignment, now time.Time) []Assignm
 		return assignments
 	}
 	b.nextCatchUp = now.Add(catchUpStall)
-	b.endTurn(next.task.UID)
 	return append(assignments, b.claim(next, next.pool.freeWorker(now), now))
 }
 
@@ -90,6 +89,7 @@ func (p *pool) nextCatchUp(now time.Time) *entry {
 
 func (b *Board) claim(e *entry, w *worker, now time.Time) Assignment {
 	b.unfile(e)
+	b.endTurn(e)
 	e.claim = w.Name
 	b.file(e, now)
 	return Assignment{Task: e.task, Worker: w.Name, CatchUp: e.catchUp}

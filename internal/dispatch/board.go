@@ -2,6 +2,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -29,6 +30,7 @@ type Board struct {
 	arrivals  uint64
 
 	nextCatchUp time.Time
+	previous    Term
 	leaderless  firing.Outage
 }
 
@@ -71,11 +73,14 @@ type entry struct {
 	turn      turn
 }
 
-// Lead tells the board that this manager leads now, and that none did since the given time.
-func (b *Board) Lead(since, now time.Time) {
+// A Term is the time for which a manager led.
+type Term struct{ From, To time.Time }
+
+// Lead tells the board that this manager leads now, after the given term of another or itself.
+func (b *Board) Lead(previous Term, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.leaderless = firing.Outage{From: since, To: now}
+	b.previous, b.leaderless = previous, firing.Outage{From: previous.To, To: now}
 }
 
 // ObserveTask takes in a task's latest version.
@@ -145,11 +150,14 @@ func (b *Board) file(e *entry, now time.Time) {
 		e.place = asleep
 		b.sleeping.ReplaceOrInsert(e)
 	case lifecycle.Started(task) && task.Status.CatchUp:
-		b.queueCatchUp(e, turn{since: now, overdue: now.Add(retryPatience)})
+		b.queueCatchUp(e, cmp.Or(e.turn, turn{since: now, overdue: now.Add(retryPatience)}))
 	case !lifecycle.Started(task) && permitted && permit.catchUp:
 		b.queueCatchUp(e, permit.turn)
 	default:
-		e.place, e.catchUp = inLine, false
+		e.place, e.catchUp, e.turn = inLine, false, turn{since: task.CreationTimestamp.Time}
+		if permitted && permit.turn.since.Before(e.turn.since) {
+			e.turn = permit.turn
+		}
 		p.line.ReplaceOrInsert(e)
 		b.queueing[p] = true
 	}

@@ -30,7 +30,7 @@ type rig struct {
 
 func newRig() *rig {
 	r := &rig{Board: NewBoard(), now: t0, tasks: map[string]*TaskInstance{}}
-	r.Lead(t0, t0)
+	r.Lead(Term{To: t0}, t0)
 	return r
 }
 
@@ -66,6 +66,7 @@ func (r *rig) add(name string, spec TaskSpec) {
 func (r *rig) addRun(schedule, pool string, n int) types.UID {
 	owner := &Schedule{ObjectMeta: metav1.ObjectMeta{Name: schedule}, Spec: ScheduleSpec{TaskTemplate: TaskTemplate{Spec: TaskSpec{Pool: pool}}}}
 	run := firing.NewRun(owner, t0.Add(time.Duration(n)*time.Second))
+	run.CreationTimestamp = metav1.NewTime(r.now)
 	r.write(*run)
 	return types.UID(run.Name)
 }
@@ -203,15 +204,34 @@ func TestCatchUpGivesWayUntilItIsOverdue(t *testing.T) {
 	r.after(time.Second).expect(t, "job-20270101-000001")
 }
 
+func TestAScheduleKeepsItsPlaceInALongLine(t *testing.T) {
+	r := newRig().addPool("default", 1, 1)
+	job := Key{Name: "job"}
+	fire := func(n int) string {
+		r.after(10*time.Second).Release(job, Release{Waiting: true}, r.now)
+		uid := r.addRun("job", "", n)
+		r.Release(job, Release{Live: uid, Waiting: true}, r.now)
+		return string(uid)
+	}
+	fire(0)
+	r.after(time.Second).add("a", TaskSpec{})
+	r.add("b", TaskSpec{})
+	second := fire(1)
+	r.expect(t, second)
+	r.finish(second)
+	fire(2)
+	r.expect(t, "a")
+}
+
 func TestOutages(t *testing.T) {
 	length := func(r *rig) (total time.Duration) {
-		for _, outage := range r.Outages(Key{Name: "default"}, r.now) {
+		for _, outage := range r.Outages(Key{Name: "default"}, r.now).Recent {
 			total += max(outage.To.Sub(outage.From), 0)
 		}
 		return total
 	}
 	r := newRig()
-	r.Lead(t0.Add(-time.Minute), t0)
+	r.Lead(Term{To: t0.Add(-time.Minute)}, t0)
 	r.after(3*time.Second).addPool("default", 1, 1)
 	if got := length(r.after(time.Second)); got != 63*time.Second {
 		t.Errorf("a minute without leader and 3 s without worker make %s", got)
@@ -227,7 +247,7 @@ func TestSilenceCountsOnlyWhileLeading(t *testing.T) {
 	r.add("a", TaskSpec{})
 	r.dispatch()
 	r.beating = nil
-	r.Lead(t0, r.after(time.Hour).now)
+	r.Lead(Term{To: t0}, r.after(time.Hour).now)
 	if seen, _ := r.Surroundings(r.tasks["a"], r.now); !seen.Worker.SilentSince.Equal(r.now) {
 		t.Errorf("silent since %s", seen.Worker.SilentSince)
 	}

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -13,12 +14,14 @@ type Release struct {
 	Live, CatchUp types.UID
 	// Patience is how long CatchUp gives way to other work.
 	Patience time.Duration
+	// Waiting says that the schedule has waiting times, with or without a run.
+	Waiting bool
 }
 
 // retryPatience is the Patience of a catch-up run's later attempts.
 const retryPatience = time.Minute
 
-// A turn is a place in the catch-up queue.
+// A turn is a place in a queue. Only catch-up becomes overdue.
 type turn struct{ since, overdue time.Time }
 
 type permit struct {
@@ -27,36 +30,36 @@ type permit struct {
 	turn     turn
 }
 
-// A grant is a schedule's current release. Its place in the catch-up queue belongs to the schedule, and
-// passes from one run to the next unless the first has been dispatched.
+// A grant is a schedule's current release and its places in the two queues. While the schedule waits, a
+// place passes from one run to the next until a run is dispatched from it. Otherwise a queue that is
+// longer than the schedule's period would never let it reach the front.
 type grant struct {
 	Release
-	since time.Time
+	liveSince, catchUpSince time.Time
 }
 
 // Release replaces what a schedule has released. The zero Release takes everything back.
 func (b *Board) Release(schedule Key, release Release, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	old := b.schedules[schedule]
-	if old.Release == release {
+	next := b.schedules[schedule]
+	old := next.Release
+	if old == release {
 		return
 	}
-	next := grant{Release: release}
-	if release.CatchUp != "" {
-		if next.since = old.since; next.since.IsZero() {
-			next.since = now
-		}
-	}
-	delete(b.schedules, schedule)
 	delete(b.permits, old.Live)
 	delete(b.permits, old.CatchUp)
 	if release.Live != "" {
-		b.permits[release.Live], b.schedules[schedule] = permit{schedule: schedule}, next
+		next.liveSince = cmp.Or(next.liveSince, now)
+		b.permits[release.Live] = permit{schedule: schedule, turn: turn{since: next.liveSince}}
 	}
 	if release.CatchUp != "" {
-		turn := turn{since: next.since, overdue: next.since.Add(release.Patience)}
-		b.permits[release.CatchUp], b.schedules[schedule] = permit{schedule: schedule, catchUp: true, turn: turn}, next
+		next.catchUpSince = cmp.Or(next.catchUpSince, now)
+		b.permits[release.CatchUp] = permit{schedule: schedule, catchUp: true, turn: turn{next.catchUpSince, next.catchUpSince.Add(release.Patience)}}
+	}
+	next.Release = release
+	if b.schedules[schedule] = next; !release.Waiting && release.Live == "" && release.CatchUp == "" {
+		delete(b.schedules, schedule)
 	}
 	for _, uid := range []types.UID{old.Live, old.CatchUp, release.Live, release.CatchUp} {
 		if e := b.tasks[uid]; e != nil && e.place != inSlot {
@@ -66,9 +69,18 @@ func (b *Board) Release(schedule Key, release Release, now time.Time) {
 	}
 }
 
-// endTurn sends the schedule of a catch-up run that is being dispatched to the back of the queue.
-func (b *Board) endTurn(run types.UID) {
-	if permit, ok := b.permits[run]; ok {
-		b.schedules[permit.schedule] = grant{Release: b.schedules[permit.schedule].Release}
+// endTurn gives up the place from which a run is being dispatched.
+func (b *Board) endTurn(e *entry) {
+	e.turn = turn{}
+	permit, ok := b.permits[e.task.UID]
+	if !ok {
+		return
 	}
+	grant := b.schedules[permit.schedule]
+	if permit.catchUp {
+		grant.catchUpSince = time.Time{}
+	} else {
+		grant.liveSince = time.Time{}
+	}
+	b.schedules[permit.schedule] = grant
 }

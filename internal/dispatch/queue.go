@@ -21,5 +21,5 @@ func queueByTime(of func(*entry) time.Time) queue {
 }
 
 func byPriorityThenAge(a, b *entry) int {
-	return cmp.Or(cmp.Compare(b.task.Spec.Priority, a.task.Spec.Priority), a.task.CreationTimestamp.Compare(b.task.CreationTimestamp.Time))
+	return cmp.Or(cmp.Compare(b.task.Spec.Priority, a.task.Spec.Priority), a.turn.since.Compare(b.turn.since))
 }

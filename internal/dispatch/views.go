@@ -62,8 +62,8 @@ func (p *pool) holdup(e *entry, now time.Time) lifecycle.Holdup {
 	return because(v1alpha1.ReasonPoolFull, "every slot that pool %q has is in use")
 }
 
-// Outages returns the latest stretches in which nothing could be dispatched to a pool.
-func (b *Board) Outages(key Key, now time.Time) (outages []firing.Outage) {
+// Outages returns what is known of the times at which nothing could be dispatched to a pool.
+func (b *Board) Outages(key Key, now time.Time) (outages firing.Outages) {
 	b.view(key, func(p *pool) {
 		workerless := p.workerless
 		if !p.served(now) {
@@ -72,7 +72,7 @@ func (b *Board) Outages(key Key, now time.Time) (outages []firing.Outage) {
 		if workerless.From.Before(b.leaderless.To) {
 			workerless.From = b.leaderless.To
 		}
-		outages = []firing.Outage{b.leaderless, workerless}
+		outages = firing.Outages{Recent: []firing.Outage{b.leaderless, workerless}, PreviousTerm: b.previous.From}
 	})
 	return outages
 }

@@ -17,9 +17,16 @@ const longestSleep = time.Minute
 // Seen is what the manager knows of a Schedule's surroundings.
 type Seen struct {
 	// Runs are the schedule's runs. A pending run that is not among them is known to have been deleted.
-	Runs []*v1alpha1.TaskInstance
-	// Outages are recent stretches, not overlapping, in which nothing could be dispatched to the schedule's pool.
-	Outages []Outage
+	Runs    []*v1alpha1.TaskInstance
+	Outages Outages
+}
+
+// Outages is what is known of the times at which nothing could be dispatched to a schedule's pool.
+type Outages struct {
+	// Recent are the stretches since the previous leader's last renewal. They do not overlap.
+	Recent []Outage
+	// PreviousTerm is when that leader took over. What came before is not on record.
+	PreviousTerm time.Time
 }
 
 // An Outage is a stretch of time without a leader or without a worker.
@@ -32,8 +39,8 @@ type Plan struct {
 	Withdraw []*v1alpha1.TaskInstance
 	// Status has an entry without UID in PendingRuns for each run to create before it is written.
 	Status v1alpha1.ScheduleStatus
-	// Live is the time whose pending run is a live fire. Any other pending run is catch-up.
-	Live time.Time
+	// Live and CatchUp are the times whose pending runs may start, as a live fire and on the recovery budget.
+	Live, CatchUp time.Time
 	// Discard lists runs that never started and that Status does not hold.
 	Discard []*v1alpha1.TaskInstance
 	// Expire lists finished runs beyond the history limits.
@@ -67,12 +74,13 @@ func Decide(schedule *v1alpha1.Schedule, seen Seen, now time.Time) Plan {
 	var fault *health.Verdict
 	p.times, fault = compile(*p.Trigger)
 	p.settleRuns()
-	if !sameTimes(*p.Trigger, schedule.Spec.Trigger) {
+	if p.edited() {
 		p.closeAccount()
 		p.times, fault = compile(schedule.Spec.Trigger)
 	}
 	p.Trigger = schedule.Spec.Trigger.DeepCopy()
 
+	p.recallEarlierOutage()
 	p.admit(now.Add(-p.delay))
 	if until := schedule.Spec.SkipUntil; until != nil {
 		p.skip(time.Time{}, until.Truncate(time.Second), v1alpha1.SkipCancelled)

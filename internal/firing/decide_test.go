@@ -60,6 +60,55 @@ func TestBeingBusyIsNotAnOutage(t *testing.T) {
 	hourly.at(7200).at(7300).afterOutage(7400).expect([]int{3600}, "7200-7200 Misfire")
 }
 
+func TestALeaderThatJudgedNothingDoesNotHideAnOutage(t *testing.T) {
+	for previousTerm, ran := range map[int][]int{100: nil, 5: {100}} {
+		w := newWorld(t, MisfireSkip).at(5)
+		w.Outages = Outages{Recent: []Outage{{From: second(101), To: second(105)}}, PreviousTerm: second(previousTerm)}
+		if w.at(105).drain(); !slices.Equal(w.ran, ran) {
+			t.Errorf("after a term that began at %d, ran %v", previousTerm, w.ran)
+		}
+	}
+}
+
+func TestFireOnceRunsNothingBehindANewerTime(t *testing.T) {
+	w := newWorld(t, MisfireFireOnce).at(30)
+	w.dispatch(w.schedule.Status.PendingRuns[0])
+	w.at(36).drain().expect([]int{30}, "10-20 Misfire")
+}
+
+func TestAPausedRunStaysPaused(t *testing.T) {
+	w := newWorld(t, MisfireFireAll).at(20)
+	paused := w.Runs[0]
+	paused.Spec.State = StatePause
+	w.edit(21, func(s *ScheduleSpec) { s.MaxActive = 1 })
+	if w.at(30); len(w.Runs) != 2 || w.Runs[0] != paused || !w.plan.CatchUp.IsZero() || !w.plan.Live.Equal(second(30)) {
+		t.Errorf("%d runs, plan %+v", len(w.Runs), w.plan)
+	}
+	paused.Spec.State = ""
+	w.at(30).drain().expect([]int{30, 10, 20})
+}
+
+func TestAKillThatComesWithAnEditIsNotLost(t *testing.T) {
+	w := newWorld(t, MisfireFireAll).at(10)
+	w.Runs[0].Spec.State = StateKill
+	w.edit(11, func(s *ScheduleSpec) { s.MaxActive = 1 })
+	w.carryOut(1)
+	w.at(12).drain().expect(nil, "10-10 Cancelled")
+}
+
+func TestOnlyTheTriggersOwnerDatesItsEdit(t *testing.T) {
+	w := newWorld(t, MisfireFireAll).at(0)
+	w.edit(12, func(s *ScheduleSpec) { s.Cron = "5/10 * * * * ?" })
+	w.schedule.ManagedFields = append(w.schedule.ManagedFields, wrote(40, `{"f:metadata":{}}`))
+	w.afterOutage(46).drain().expect([]int{15, 25, 35, 45}, "10-10 Edited")
+}
+
+func TestAScheduleEditedBeforeAnyManagerSawItAccountsForEveryTime(t *testing.T) {
+	w := newWorld(t, MisfireFireAll)
+	w.edit(25, func(s *ScheduleSpec) { s.MaxActive = 1 })
+	w.afterOutage(65).drain().expect([]int{30, 40, 50, 60}, "10-20 Edited")
+}
+
 func TestMaxActiveHoldsTimesUntilTheyMisfire(t *testing.T) {
 	w := newWorld(t, MisfireFireOnce)
 	w.schedule.Spec.MaxActive = 1
@@ -218,7 +267,7 @@ func TestTheAccountSurvivesAnything(t *testing.T) {
 				clock += random.IntN(15)
 			case 2:
 				gap := random.IntN(100)
-				w.Outages, clock = []Outage{{From: second(clock), To: second(clock + gap)}}, clock+gap
+				w.Outages.Recent, clock = []Outage{{From: second(clock), To: second(clock + gap)}}, clock+gap
 			case 3, 4, 5:
 				w.dispatch(recorded[max(len(recorded)-1-random.IntN(4), 0)])
 			case 6, 7:

@@ -1,6 +1,7 @@
 package firing
 
 import (
+	"regexp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,11 +42,13 @@ func sameTimes(a, b v1alpha1.Trigger) bool {
 
 // begin opens the account of a new schedule. Times count from its creation, also if no manager ran then.
 func (p *pass) begin() {
-	since := p.schedule.CreationTimestamp.Time
-	if p.schedule.Generation > 1 {
-		since = p.editTime()
-	}
-	p.Trigger, p.Cursor = &p.schedule.Spec.Trigger, &metav1.Time{Time: since}
+	p.Trigger, p.Cursor = &p.schedule.Spec.Trigger, p.schedule.CreationTimestamp.DeepCopy()
+}
+
+// edited reports whether the times that the account holds may not be the spec's. A schedule that was
+// changed before any manager saw it may have begun with another trigger.
+func (p *pass) edited() bool {
+	return !sameTimes(*p.Trigger, p.schedule.Spec.Trigger) || p.schedule.Status.Trigger == nil && p.schedule.Generation > 1
 }
 
 // closeAccount skips what the old trigger left waiting, and starts the new one at the edit.
@@ -56,17 +59,19 @@ func (p *pass) closeAccount() {
 	p.Cursor, p.MissedUntil = &metav1.Time{Time: edited}, nil
 }
 
-// editTime returns a time that is not before the last edit of the spec. The API server's own record of
-// it lets an edit made during an outage take effect when it was made.
+// editTime returns a time that is not before the last edit of the trigger. The API server notes when each
+// owner of a field last wrote, which lets an edit made during an outage take effect when it was made.
 func (p *pass) editTime() time.Time {
 	var edited time.Time
 	for _, entry := range p.schedule.ManagedFields {
-		if entry.Subresource == "" && entry.Time != nil {
+		if entry.Subresource == "" && entry.Time != nil && entry.FieldsV1 != nil && triggerField.Match(entry.FieldsV1.GetRawBytes()) {
 			edited = later(edited, entry.Time.Time)
 		}
 	}
-	if edited.IsZero() || edited.After(p.now) {
+	if edited.Before(p.Cursor.Time) || edited.After(p.now) { // the edit left no note
 		return p.now.Truncate(time.Second)
 	}
 	return edited
 }
+
+var triggerField = regexp.MustCompile(`"f:(cron|timeZone)"`)

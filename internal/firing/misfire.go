@@ -1,6 +1,7 @@
 package firing
 
 import (
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +14,15 @@ func (p *pass) missedUntil() time.Time {
 		return time.Time{}
 	}
 	return p.MissedUntil.Time
+}
+
+// recallEarlierOutage keeps a leader that was gone again before it reached this schedule from hiding
+// the outage that it ended: a time that was due before its term, and is still not counted, had no leader.
+func (p *pass) recallEarlierOutage() {
+	if uncounted, ok := p.times.Next(p.Cursor.Time); ok {
+		outages := &p.seen.Outages
+		outages.Recent = append(slices.Clip(outages.Recent), Outage{From: uncounted.Add(p.delay), To: outages.PreviousTerm})
+	}
 }
 
 // detectMisfire marks the times due so far as missed once one has waited longer than the threshold.
@@ -41,7 +51,7 @@ func (p *pass) detectMisfire(room room) {
 }
 
 func (p *pass) outageSince(since time.Time) (length time.Duration) {
-	for _, outage := range p.seen.Outages {
+	for _, outage := range p.seen.Outages.Recent {
 		length += max(outage.To.Sub(later(outage.From, since)), 0)
 	}
 	return length
@@ -56,7 +66,7 @@ func (p *pass) applyMisfirePolicy() {
 		keep = int64(misfire.Limit)
 	case v1alpha1.MisfireFireOnce, "":
 		// A newer time is a live fire and goes first, so the missed one gives way as soon as there is one.
-		if !p.Cursor.After(p.missedUntil()) {
+		if newest := p.Cursor.Time; !newest.After(p.missedUntil()) && waits(p.ScheduleStatus, newest) {
 			keep = 1
 		}
 	}

@@ -36,12 +36,17 @@ func (p *pass) settleRuns() {
 	p.PendingRuns = slices.DeleteFunc(p.PendingRuns, func(pending v1alpha1.PendingRun) bool {
 		at := pending.ScheduledTime.Time
 		switch run := p.runWith(pending.UID); {
-		case run != nil && mayStart(run):
-			return false
 		case run != nil && lifecycle.Started(run):
 			p.start(at)
+		case run != nil && lifecycle.KillRequested(run):
+			if mayStart(run) {
+				p.plan.Withdraw = append(p.plan.Withdraw, run)
+			}
+			p.skip(at, at, v1alpha1.SkipCancelled)
+		case run != nil && mayStart(run):
+			return false
 		case run != nil && run.Status.Reason == v1alpha1.ReasonWithdrawn: // the time still waits
-		default: // someone else killed or deleted it, and making it again could run the time twice
+		default: // someone else deleted it, perhaps after it had started, so making it again could run the time twice
 			p.skip(at, at, v1alpha1.SkipCancelled)
 		}
 		return true
@@ -70,21 +75,27 @@ func (p *pass) room() room {
 }
 
 // wantedTimes returns the live time, then the oldest other waiting time, as far as there is room.
+// A paused run takes the place of the second, and another that of the first.
 func (p *pass) wantedTimes(room room) (wanted []time.Time) {
-	if newest := p.Cursor.Time; waits(p.ScheduleStatus, newest) && newest.After(p.missedUntil()) && len(p.Waiting) < maxWaitingRanges {
-		p.plan.Live = newest
-		wanted = append(wanted, newest)
+	paused := len(p.PendingRuns)
+	newest := p.Cursor.Time
+	live := waits(p.ScheduleStatus, newest) && newest.After(p.missedUntil()) && len(p.Waiting) < maxWaitingRanges
+	if live && (paused == 0 || paused == 1 && !p.PendingRuns[0].ScheduledTime.Time.Equal(newest)) && room.runs > 0 {
+		p.plan.Live, wanted = newest, append(wanted, newest)
 	}
-	if len(p.Waiting) > 0 && room.catchUp && !p.Waiting[0].From.Time.Equal(p.plan.Live) {
-		wanted = append(wanted, p.Waiting[0].From.Time)
+	if paused == 0 && len(p.Waiting) > 0 && !p.Waiting[0].From.Time.Equal(p.plan.Live) && room.catchUp && int(room.runs) > len(wanted) {
+		p.plan.CatchUp, wanted = p.Waiting[0].From.Time, append(wanted, p.Waiting[0].From.Time)
 	}
-	return wanted[:min(len(wanted), int(max(room.runs, 0)))]
+	return wanted
 }
 
 // chooseRuns decides which waiting times have a run, and gets rid of all other runs that have not started.
 func (p *pass) chooseRuns(room room) {
+	// A paused run stays for as long as its time waits, since one made in its place would not be paused.
 	recorded := p.PendingRuns
-	p.PendingRuns = nil
+	p.PendingRuns = slices.DeleteFunc(slices.Clone(recorded), func(pending v1alpha1.PendingRun) bool {
+		return p.runWith(pending.UID).Spec.State != v1alpha1.StatePause || !waits(p.ScheduleStatus, pending.ScheduledTime.Time)
+	})
 	for _, at := range p.wantedTimes(room) {
 		pending := v1alpha1.PendingRun{ScheduledTime: metav1.NewTime(at)}
 		// A run that exists unrecorded is from a pass that ended before its status write.

@@ -93,14 +93,18 @@ func (w *world) at(seconds int) *world {
 
 // afterOutage is at, for a manager that has been away since the clock last moved.
 func (w *world) afterOutage(seconds int) *world {
-	w.Outages = []Outage{{From: w.now, To: second(seconds)}}
+	w.Outages.Recent = []Outage{{From: w.now, To: second(seconds)}}
 	return w.at(seconds)
 }
 
 func (w *world) edit(seconds int, change func(*ScheduleSpec)) {
 	change(&w.schedule.Spec)
 	w.schedule.Generation++
-	w.schedule.ManagedFields = []metav1.ManagedFieldsEntry{{Time: &metav1.Time{Time: second(seconds)}}}
+	w.schedule.ManagedFields = []metav1.ManagedFieldsEntry{wrote(seconds, `{"f:spec":{"f:cron":{}}}`)}
+}
+
+func wrote(seconds int, fields string) metav1.ManagedFieldsEntry {
+	return metav1.ManagedFieldsEntry{Time: &metav1.Time{Time: second(seconds)}, FieldsV1: metav1.NewFieldsV1(fields)}
 }
 
 // dispatch starts a recorded run if it can still start, and returns it.

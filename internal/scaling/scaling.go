@@ -68,52 +68,56 @@ func Decide(pool *v1alpha1.ExecutorPool, load Load, needed, now time.Time) Plan 
 		}
 	}
 
-	var shares []int32
+	var spec v1alpha1.ExecutorPoolSpec // without slots, so that every worker of a deleted pool drains
 	if pool != nil {
-		count := workersFor(pool.Spec, load)
-		if count >= len(staying) || needed.IsZero() {
-			plan.Needed = now
+		spec, plan.Status = pool.Spec, status(pool, load, now)
+	}
+	free := shares(spec)
+	lackWorkers, lackSlots := ptr.Deref(spec.MinWorkers, 0), demand(load)
+	lacking := func() bool { return lackWorkers > 0 || lackSlots > 0 }
+
+	// The busiest workers get their shares first, so that those left over have least to drain.
+	slices.SortFunc(staying, func(a, b Worker) int {
+		return cmp.Or(cmp.Compare(b.Open, a.Open), cmp.Compare(b.Slots, a.Slots), cmp.Compare(a.Name, b.Name))
+	})
+	var spare []string
+	for _, w := range staying {
+		i := slices.Index(free, w.Slots)
+		if i < 0 {
+			plan.Drain = append(plan.Drain, w.Name)
+			continue
 		}
-		if now.Sub(plan.Needed) < IdleTime {
-			count = max(count, len(staying))
+		// A busy worker is never spare, which would put its tasks under drainTimeout.
+		if w.Open == 0 && !lacking() {
+			spare = append(spare, w.Name)
 		}
-		shares = share(pool.Spec, count)
-		plan.Status = status(pool, load, now)
+		free, lackWorkers, lackSlots = slices.Delete(free, i, i+1), lackWorkers-1, lackSlots-w.Slots
+	}
+	for ; len(free) > 0 && lacking(); free = free[1:] {
+		plan.Request, lackWorkers, lackSlots = append(plan.Request, free[0]), lackWorkers-1, lackSlots-free[0]
 	}
 
-	// The busiest workers are matched first, so that those left over have least to drain.
-	slices.SortFunc(staying, func(a, b Worker) int { return cmp.Or(cmp.Compare(b.Open, a.Open), cmp.Compare(a.Name, b.Name)) })
-	for _, w := range staying {
-		if i := slices.Index(shares, w.Slots); i >= 0 {
-			shares = slices.Delete(shares, i, i+1)
-		} else {
-			plan.Drain = append(plan.Drain, w.Name)
-		}
+	if len(spare) == 0 || needed.IsZero() {
+		plan.Needed = now
+	} else if now.Sub(needed) >= IdleTime {
+		plan.Drain = append(plan.Drain, spare...)
 	}
-	plan.Request = shares
 	return plan
 }
 
-func workersFor(spec v1alpha1.ExecutorPoolSpec, load Load) int {
+// demand returns the slots that the pool's tasks could use now.
+func demand(load Load) int32 {
 	catchUp := min(load.CatchUpQueued, max(load.CatchUpSlots-load.CatchUpRunning, 0))
-	demand := load.Running + load.Queued - load.CatchUpQueued + catchUp
-	// A busy worker is never let go for lack of demand, which would put its tasks under drainTimeout.
-	var busy int32
-	for _, w := range load.Workers {
-		if w.Open > 0 && !w.Leaving() {
-			busy++
-		}
-	}
-	return int(max(ptr.Deref(spec.MinWorkers, 0), busy, (demand+spec.SlotsPerWorker-1)/spec.SlotsPerWorker))
+	return load.Running + load.Queued - load.CatchUpQueued + catchUp
 }
 
-// share splits the pool's slots among at most count workers. Together they never have more than the
-// pool, so the workers' own limits uphold the pool's whatever a manager dispatches.
-func share(spec v1alpha1.ExecutorPoolSpec, count int) (shares []int32) {
-	for left := spec.Slots; left > 0 && len(shares) < count; left -= spec.SlotsPerWorker {
-		shares = append(shares, min(left, spec.SlotsPerWorker))
+// shares splits the pool's slots among workers. Together they never have more than the pool, so the
+// workers' own limits uphold the pool's whatever a manager dispatches.
+func shares(spec v1alpha1.ExecutorPoolSpec) (sizes []int32) {
+	for left := spec.Slots; left > 0; left -= spec.SlotsPerWorker {
+		sizes = append(sizes, min(left, spec.SlotsPerWorker))
 	}
-	return shares
+	return sizes
 }
 
 func status(pool *v1alpha1.ExecutorPool, load Load, now time.Time) v1alpha1.ExecutorPoolStatus {
@@ -131,7 +135,7 @@ func status(pool *v1alpha1.ExecutorPool, load Load, now time.Time) v1alpha1.Exec
 		least = max(least, 1)
 	}
 	verdict := health.Verdict{Type: v1alpha1.ConditionReady, Reason: v1alpha1.ReasonServing}
-	if wanted := len(share(pool.Spec, int(least))); int(status.Workers) < wanted {
+	if wanted := min(len(shares(pool.Spec)), int(least)); int(status.Workers) < wanted {
 		verdict = health.Verdict{
 			Type: v1alpha1.ConditionReconciling, Reason: v1alpha1.ReasonStartingWorkers,
 			Message: fmt.Sprintf("%d of %d workers are ready", status.Workers, wanted),

@@ -33,6 +33,8 @@ func TestDecide(t *testing.T) {
 		"a surplus is kept for a while":         {load: Load{Workers: []Worker{a, b}}, surplus: IdleTime - time.Second},
 		"and then the idle one goes":            {load: Load{Running: 1, Workers: []Worker{a, worker("b", 16, 1)}}, surplus: IdleTime, want: Plan{Drain: []string{"a"}}},
 		"but never a busy one":                  {load: Load{Running: 2, Workers: []Worker{worker("a", 16, 1), worker("b", 16, 1)}}, surplus: time.Hour},
+		"however small it is":                   {load: Load{Running: 1, Workers: []Worker{a, worker("b", 8, 1)}}, surplus: time.Hour, want: Plan{Drain: []string{"a"}}},
+		"a small worker is not enough for all":  {load: Load{Running: 8, Queued: 1, Workers: []Worker{worker("a", 8, 8)}}, want: Plan{Request: []int32{16}}},
 		"a worker of the wrong size drains":     {load: Load{Running: 1, Workers: []Worker{worker("a", 4, 1)}}, want: Plan{Drain: []string{"a"}, Request: []int32{16}}},
 		"a dead worker is replaced":             {load: Load{Workers: []Worker{dead(a)}}, want: Plan{Remove: []string{"a"}, Request: []int32{16}}},
 		"its Lease outlasts its attempts":       {load: Load{Running: 1, Workers: []Worker{dead(worker("a", 16, 1)), b}}},
