@@ -15,7 +15,7 @@ demo: build ## Kill the manager under 50 schedules and report what followed
 	@$(GO) go run ./test/demo
 
 test: build ## Run every test, on a real API server where it needs one
-	$(GO) go test -count=1 -timeout=20m ./...
+	$(GO) go test -p=1 -count=1 -timeout=20m ./...
 
 bench: build ## Measure Porpoise against a bare client on the same API server
 	@$(GO) go build -o bin/bench ./test/bench

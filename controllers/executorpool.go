@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -30,6 +31,9 @@ const (
 	poolIndex = "pool"
 	// sampleEvery is how often a pool's load may be written. Tasks that come and go in between cost it no write.
 	sampleEvery = time.Second
+	// defaultPoolWait gives a default pool that follows a task in the same manifest time to arrive. kubectl
+	// and Helm look for an object and then create it, and fail if it appears in between.
+	defaultPoolWait = 500 * time.Millisecond
 )
 
 // poolReconciler asks for workers, sends them away, and shows the pool's load. It runs one pass at a time.
@@ -38,7 +42,7 @@ type poolReconciler struct {
 	memory map[dispatch.Key]poolMemory
 }
 
-type poolMemory struct{ needed, sampled time.Time }
+type poolMemory struct{ missed, needed, sampled time.Time }
 
 func addPoolReconciler(ctx context.Context, mgr manager.Manager, s *shared) error {
 	err := s.cache.IndexField(ctx, &v1alpha1.Schedule{}, poolIndex, func(object client.Object) []string {
@@ -62,8 +66,10 @@ func (r *poolReconciler) reconcile(ctx context.Context, request reconcile.Reques
 	if err := r.cache.Get(ctx, key, pool); client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
 	} else if err != nil {
-		if created, err := r.createDefault(ctx, key, load); created || err != nil {
+		if wanted, err := r.defaultWanted(ctx, key, load); err != nil {
 			return reconcile.Result{}, err
+		} else if wanted {
+			return r.createDefault(ctx, key, now)
 		}
 		pool = nil
 	}
@@ -82,7 +88,7 @@ func (r *poolReconciler) reconcile(ctx context.Context, request reconcile.Reques
 	}
 
 	sample := now.Sub(memory.sampled) >= sampleEvery
-	if memory.needed = plan.Needed; sample {
+	if memory.missed, memory.needed = (time.Time{}), plan.Needed; sample {
 		memory.sampled = now
 	}
 	r.memory[key] = memory
@@ -96,24 +102,32 @@ func (r *poolReconciler) reconcile(ctx context.Context, request reconcile.Reques
 	return r.wakeAt(memory.sampled.Add(sampleEvery)), nil
 }
 
-// createDefault makes the default pool once a task or schedule needs it. It applies no field of the spec,
-// so a pool of that name that a user applies takes over without conflict. It does own an annotation: an
-// object that nobody owns any part of has all its defaults counted as someone else's at the next apply.
-func (r *poolReconciler) createDefault(ctx context.Context, key dispatch.Key, load scaling.Load) (bool, error) {
+// defaultWanted reports whether the key is that of a default pool which a task or schedule needs.
+func (r *poolReconciler) defaultWanted(ctx context.Context, key dispatch.Key, load scaling.Load) (bool, error) {
 	if key.Name != v1alpha1.DefaultPool {
 		return false, nil
 	}
 	var schedules v1alpha1.ScheduleList
 	err := r.cache.List(ctx, &schedules, client.InNamespace(key.Namespace), client.MatchingFields{poolIndex: key.Name}, client.Limit(1))
-	if err != nil || load.Tasks == 0 && len(schedules.Items) == 0 {
-		return false, err
+	return load.Tasks > 0 || len(schedules.Items) > 0, err
+}
+
+// createDefault applies no field of the spec, so a pool of that name that a user applies takes over without
+// conflict. It does own an annotation: an object that nobody owns any part of has all its defaults counted
+// as someone else's at the next apply.
+func (r *poolReconciler) createDefault(ctx context.Context, key dispatch.Key, now time.Time) (reconcile.Result, error) {
+	missed := cmp.Or(r.memory[key].missed, now)
+	r.memory[key] = poolMemory{missed: missed}
+	if due := missed.Add(defaultPoolWait); now.Before(due) {
+		return r.wakeAt(due), nil
 	}
 	const manifest = `{apiVersion: %s, kind: ExecutorPool, metadata: {name: %s, annotations: {porpoise.dev/created-on: first-use}}}`
 	empty := fmt.Appendf(nil, manifest, v1alpha1.GroupVersion, key.Name)
 	if _, err := r.api.Pools(key.Namespace).Patch(ctx, key.Name, types.ApplyPatchType, empty, metav1.PatchOptions{FieldManager: "porpoise"}); err != nil {
-		return false, fmt.Errorf("creating the default pool: %w", err)
+		return reconcile.Result{}, fmt.Errorf("creating the default pool: %w", err)
 	}
-	return true, nil
+	delete(r.memory, key)
+	return reconcile.Result{}, nil
 }
 
 func (r *poolReconciler) changeWorkers(ctx context.Context, key dispatch.Key, terms v1alpha1.ExecutorPoolSpec, plan scaling.Plan) error {

@@ -32,7 +32,7 @@ func (s *shared) feeds() []source.Source {
 
 func (s *shared) feedTask(_ context.Context, task *v1alpha1.TaskInstance, gone bool) {
 	if gone {
-		s.board.ForgetTask(task.UID)
+		s.board.ForgetTask(task.UID, s.clock.Now())
 	} else {
 		s.board.ObserveTask(task, s.clock.Now())
 	}

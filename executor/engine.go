@@ -67,6 +67,9 @@ func Start(config Config) (*Engine, error) {
 
 // Submit gives a task a slot and returns without waiting for it to start. After an error nothing has run.
 func (e *Engine) Submit(task Task) error {
+	if task.ID == "" {
+		return errors.New("the task has no ID")
+	}
 	work, err := e.config.Registry.bind(task)
 	if err != nil {
 		return err

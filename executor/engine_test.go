@@ -144,6 +144,14 @@ func TestTimeoutStandsStillWhileFrozen(t *testing.T) {
 	})
 }
 
+func TestTimeoutCoversTheStart(t *testing.T) {
+	rig := start(t, Config{})
+	rig.Must(rig.Submit(Task{ID: "a", Timeout: time.Millisecond, Spec: fake{start: func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }}}))
+	if failure := rig.Await("a", EventFailed).Failure; failure.Reason != ReasonTimedOut {
+		t.Errorf("failed with %v", failure)
+	}
+}
+
 func TestAResultIsKeptUntilAccepted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var accepting atomic.Bool

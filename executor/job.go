@@ -153,6 +153,7 @@ func (j *job) start() {
 		return
 	}
 	startTime := time.Now()
+	j.locked(j.timeout.resume) // a start can hang too
 	err := j.guard(func() (err error) {
 		if j.task.DryRun {
 			j.execution = nothing{}

@@ -89,7 +89,7 @@ type ExecutorPoolSpec struct {
 	// only while a manager is leading.
 	// +optional
 	// +kubebuilder:default="5m"
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('5s')",message="must be at least 5s"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10s')",message="must be at least 10s"
 	LostAfter Duration `json:"lostAfter,omitempty"`
 
 	// drainTimeout is how long a worker that is no longer needed may go on with the attempts it has.

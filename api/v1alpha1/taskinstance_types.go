@@ -58,7 +58,7 @@ type TaskSpec struct {
 	// params reach the script as environment variables, so a value is never run as code.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=128
-	// +kubebuilder:validation:XValidation:rule="self.all(name, name.matches('^[A-Za-z_][A-Za-z0-9_]{0,127}$') && !name.startsWith('PORPOISE_'))",message="a name is up to 128 letters, digits and underscores, and starts with neither a digit nor PORPOISE_"
+	// +kubebuilder:validation:XValidation:rule="self.all(name, name.matches('^[A-Za-z_][A-Za-z0-9_]{0,127}$') && !name.startsWith('PORPOISE_'))",messageExpression="'%s: a name is up to 128 letters, digits and underscores, and starts with neither a digit nor PORPOISE_'.format([self.filter(name, !name.matches('^[A-Za-z_][A-Za-z0-9_]{0,127}$') || name.startsWith('PORPOISE_'))[0]])"
 	// +kubebuilder:validation:XValidation:rule="self.map(name, size(self[name])).sum() <= 131072",message="the values may hold at most 131072 characters together"
 	Params map[string]ParamValue `json:"params,omitempty"`
 

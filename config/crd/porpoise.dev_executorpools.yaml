@@ -95,8 +95,8 @@ spec:
                 maxLength: 24
                 type: string
                 x-kubernetes-validations:
-                - message: must be at least 5s
-                  rule: duration(self) >= duration('5s')
+                - message: must be at least 10s
+                  rule: duration(self) >= duration('10s')
                 - message: must be a duration of at most 87600h in the units ms, s,
                     m and h, such as 90s or 1h30m
                   rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self)

@@ -188,8 +188,9 @@ spec:
                         maxProperties: 128
                         type: object
                         x-kubernetes-validations:
-                        - message: a name is up to 128 letters, digits and underscores,
-                            and starts with neither a digit nor PORPOISE_
+                        - messageExpression: '''%s: a name is up to 128 letters, digits
+                            and underscores, and starts with neither a digit nor PORPOISE_''.format([self.filter(name,
+                            !name.matches(''^[A-Za-z_][A-Za-z0-9_]{0,127}$'') || name.startsWith(''PORPOISE_''))[0]])'
                           rule: self.all(name, name.matches('^[A-Za-z_][A-Za-z0-9_]{0,127}$')
                             && !name.startsWith('PORPOISE_'))
                         - message: the values may hold at most 131072 characters together

@@ -89,8 +89,8 @@ func TestHowScriptsEnd(t *testing.T) {
 		"outputs past the limit":    {script: `printf 'a=%04095d' 0 > "$PORPOISE_OUTPUTS"`, reason: "InvalidOutputs", says: "4096 bytes"},
 		"outputs without a name":    {script: `printf 'a=1\noops\n' > "$PORPOISE_OUTPUTS"`, reason: "InvalidOutputs", says: "line 2"},
 		"outputs that are not text": {script: `printf 'a=\377\n' > "$PORPOISE_OUTPUTS"`, reason: "InvalidOutputs", says: "UTF-8"},
-		"outputs that never end":    {script: `ln -s /dev/zero "$PORPOISE_OUTPUTS"`, reason: "InvalidOutputs", says: "regular file"},
-		"outputs that are a pipe":   {script: `mkfifo "$PORPOISE_OUTPUTS"`, reason: "InvalidOutputs", says: "regular file"},
+		"outputs that never end":    {script: `ln -sf /dev/zero "$PORPOISE_OUTPUTS"`, reason: "InvalidOutputs", says: "regular file"},
+		"outputs that are a pipe":   {script: `rm "$PORPOISE_OUTPUTS"; mkfifo "$PORPOISE_OUTPUTS"`, reason: "InvalidOutputs", says: "regular file"},
 		"escape codes are disarmed": {script: `printf '\033[2Jé\0\r\n'`, log: "\ufffd[2Jé\ufffd\n"},
 		"the log's end is kept":     {script: "yes | head -c 1000000; echo end", log: strings.Repeat("y\n", 2046) + "end\n"},
 	} {

@@ -30,7 +30,8 @@ func (w workspace) outputs() string { return string(w) + "/outputs" }
 func (w workspace) work() string    { return string(w) + "/work" }
 
 func (w workspace) create(script Script) error {
-	return errors.Join(os.Mkdir(string(w), 0o700), os.Mkdir(w.work(), 0o700), os.WriteFile(w.script(), []byte(script), 0o600))
+	return errors.Join(os.Mkdir(string(w), 0o700), os.Mkdir(w.work(), 0o700),
+		os.WriteFile(w.script(), []byte(script), 0o600), os.WriteFile(w.outputs(), nil, 0o600))
 }
 
 // remove deletes the workspace, read-only directories included.

@@ -4,7 +4,7 @@
 set -eu
 mkdir -p "$1"
 target=$(cd "$1" && pwd)
-assets=${KUBEBUILDER_ASSETS:+$(cd "$KUBEBUILDER_ASSETS" && pwd)}
+assets=${KUBEBUILDER_ASSETS:+$(realpath -m "$KUBEBUILDER_ASSETS")}
 cd "$(dirname "$0")"
 key=$({ cat go.mod build.sh collector/*.go; go env GOOS GOARCH; } | cksum | cut -d' ' -f1)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/porpoise/controlplane-$key

@@ -85,12 +85,12 @@ func (b *Board) Lead(previous Term, now time.Time) {
 
 // ObserveTask takes in a task's latest version.
 func (b *Board) ObserveTask(task *v1alpha1.TaskInstance, now time.Time) {
-	if task.Status.Phase.Finished() {
-		b.ForgetTask(task.UID)
-		return
-	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if task.Status.Phase.Finished() {
+		b.forget(task.UID)
+		return
+	}
 	e := b.tasks[task.UID]
 	switch {
 	case e == nil:
@@ -110,10 +110,18 @@ func (b *Board) ObserveTask(task *v1alpha1.TaskInstance, now time.Time) {
 	b.file(e, now)
 }
 
-// ForgetTask takes in that a task is gone.
-func (b *Board) ForgetTask(uid types.UID) {
+// ForgetTask takes in that a task was deleted.
+func (b *Board) ForgetTask(uid types.UID, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if e := b.tasks[uid]; e != nil && e.place == inSlot {
+		w := e.worker
+		w.deleted, w.lastDeleted = min(w.deleted+1, w.Slots), now
+	}
+	b.forget(uid)
+}
+
+func (b *Board) forget(uid types.UID) {
 	if e := b.tasks[uid]; e != nil {
 		b.unfile(e)
 		delete(b.tasks, uid)

@@ -163,6 +163,21 @@ func TestASlotIsHeldUntilItsWriteIsSettled(t *testing.T) {
 	r.after(refusalWait).expect(t, "a")
 }
 
+func TestADeletedAttemptKeepsItsSlotOnAWorkerThatIsLeaving(t *testing.T) {
+	r := newRig().addPool("default", 1, 1)
+	r.add("deleted", TaskSpec{})
+	r.expect(t, "deleted")
+	r.ForgetTask("deleted", r.now)
+	r.beating[0].State = roster.Draining
+	r.beating = append(r.beating, roster.Worker{Name: "new", Pool: "default", Slots: 1, State: roster.Ready})
+	r.after(time.Second).add("next", TaskSpec{})
+	r.expect(t)
+	r.beating[0].Used = 1
+	r.after(time.Minute).expect(t)
+	r.beating[0].Used = 0
+	r.after(time.Second).expect(t, "next")
+}
+
 func TestARunWaitsForItsRelease(t *testing.T) {
 	r := newRig().addPool("default", 8, 8)
 	uid := r.addRun("job", "", 0)
@@ -304,7 +319,7 @@ func TestLimitsHoldAndNothingLeaks(t *testing.T) {
 			}
 		}
 		for _, name := range names {
-			r.ForgetTask(types.UID(name))
+			r.ForgetTask(types.UID(name), r.now)
 			r.Release(Key{Name: name[:len(name)-min(len(name), len("-20270101-000000"))]}, Release{}, r.now)
 		}
 		for _, w := range r.beating {

@@ -31,6 +31,24 @@ type worker struct {
 	leased bool
 	heard  time.Time
 	open   int32
+	// deleted counts the attempts that were deleted while open and may not be dead yet.
+	deleted     int32
+	lastDeleted time.Time
+}
+
+// dyingTime is the longest that a worker takes to end an attempt.
+const dyingTime = 12 * time.Second
+
+// hidden returns the slots that the worker may be using beyond its open attempts. A serving worker has
+// none to count: it is among those that share the pool's slots, and holds new work back by itself.
+func (w *worker) hidden(now time.Time) int32 {
+	if !w.leased || w.Gone() || w.serves(now) {
+		return 0
+	}
+	if w.State == roster.Draining { // it knows of deletions before this manager's time
+		return max(w.deleted, w.Used-w.open)
+	}
+	return w.deleted
 }
 
 func (w *worker) serves(now time.Time) bool {
@@ -83,7 +101,9 @@ func (b *Board) ObserveWorker(namespace string, lease roster.Worker, now time.Ti
 	case !w.leased, !lease.RenewTime.Equal(w.RenewTime):
 		w.heard = now
 	}
-	w.Worker, w.leased = lease, true
+	if w.Worker, w.leased = lease, true; w.heard.Sub(w.lastDeleted) > dyingTime {
+		w.deleted = 0
+	}
 	if w.serves(now) {
 		if !wasServed {
 			p.workerless = firing.Outage{From: p.lastServed, To: now}
@@ -162,7 +182,11 @@ func (p *pool) freeWorker(now time.Time) *worker {
 		return nil
 	}
 	var best *worker
+	used := p.used
 	for _, w := range p.workers {
+		if used += w.hidden(now); used >= p.spec.Slots {
+			return nil
+		}
 		if w.open < w.Slots && w.serves(now) && (best == nil || w.open*best.Slots < best.open*w.Slots) {
 			best = w
 		}

@@ -111,7 +111,7 @@ func (p *pass) verdict(room room) health.Verdict {
 	switch {
 	case len(p.Waiting) > 0 && room.runs <= 0:
 		verdict.Reason = v1alpha1.ReasonAtMaxActive
-		verdict.Message = fmt.Sprintf("due times wait until fewer than %d runs are unfinished (spec.maxActive)", p.schedule.Spec.MaxActive)
+		verdict.Message = fmt.Sprintf("due times wait for a run to finish, because spec.maxActive is %d", p.schedule.Spec.MaxActive)
 	case len(p.Waiting) > 0 && !p.Waiting[0].From.Time.Equal(p.plan.Live):
 		verdict.Reason = v1alpha1.ReasonCatchingUp
 		verdict.Message = "late times start within the pool's recovery budget; spec.skipUntil cancels them"

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 )
@@ -73,13 +74,29 @@ func (h *home) refuseForeignFiles() error {
 	return nil
 }
 
-// publishKubeconfig makes the admin's kubeconfig appear whole.
-func (h *home) publishKubeconfig() error {
+// publishKubeconfig makes the admin's kubeconfig appear whole, until withdraw is called or this process
+// dies. Scripts wait for that file, so a shell that outlives a SIGKILL by a moment removes it.
+func (h *home) publishKubeconfig() (withdraw func(), err error) {
 	data, err := os.ReadFile(h.kubeconfig(admin))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return h.writeSecret(h.path(publicKubeconfig), data)
+	janitor := exec.Command("/bin/sh", "-c", `read -r _; rm -f "$0"`, h.path(publicKubeconfig))
+	janitor.Dir, janitor.SysProcAttr = h.path(runDir), &syscall.SysProcAttr{Setsid: true}
+	alive, err := janitor.StdinPipe()
+	if err == nil {
+		err = janitor.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	// If it fails, the next start removes the file.
+	withdraw = func() { _ = errors.Join(alive.Close(), janitor.Wait()) }
+	if err := h.writeSecret(h.path(publicKubeconfig), data); err != nil {
+		withdraw()
+		return nil, err
+	}
+	return withdraw, nil
 }
 
 // writeSecret replaces a file in one step with one that only its owner can read.
@@ -89,9 +106,4 @@ func (h *home) writeSecret(path string, data []byte) error {
 		return err
 	}
 	return os.Rename(draft, path)
-}
-
-func (h *home) close() {
-	_ = os.Remove(h.path(publicKubeconfig)) // the next start removes it too
-	_ = h.lock.Close()
 }

@@ -27,7 +27,7 @@ func Run(ctx context.Context, dir string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	defer home.close()
+	defer home.lock.Close()
 	programs, err := findPrograms()
 	if err != nil {
 		return err
@@ -47,9 +47,11 @@ func Run(ctx context.Context, dir string, out io.Writer) error {
 		}
 		return err
 	}
-	if err := home.publishKubeconfig(); err != nil {
+	withdraw, err := home.publishKubeconfig()
+	if err != nil {
 		return err
 	}
+	defer withdraw()
 	fmt.Fprintf(out, "Porpoise is ready at %s. In another terminal:\n\n  export KUBECONFIG=%s\n  %s get porpoise\n\nLogs are in %s. Press Ctrl-C to stop.\n",
 		access.server(), quote(home.path(publicKubeconfig)), quote(programs["kubectl"]), home.path(logDir))
 

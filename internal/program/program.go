@@ -15,14 +15,18 @@ import (
 )
 
 // Run executes a command and exits. The command's context carries the logger and ends at the first
-// SIGINT or SIGTERM; a second one ends the process.
+// SIGINT, SIGTERM or SIGHUP; a second one ends the process.
 func Run(command *cobra.Command) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(200) // the heaps are small, and watch events make much garbage
 	}
 	log := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
 	klog.SetLogger(log)
-	ctx, restore := signal.NotifyContext(logr.NewContext(context.Background(), log), syscall.SIGINT, syscall.SIGTERM)
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, restore := signal.NotifyContext(logr.NewContext(context.Background(), log), signals...)
 	context.AfterFunc(ctx, restore)
 	command.SilenceUsage = true
 	if command.ExecuteContext(ctx) != nil {

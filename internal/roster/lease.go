@@ -47,9 +47,10 @@ const (
 // A Worker is the content of a Lease.
 type Worker struct {
 	Name, Pool string
-	Slots      int32
-	State      State
-	RenewTime  time.Time
+	// Used is the slots in use at the last renewal.
+	Slots, Used int32
+	State       State
+	RenewTime   time.Time
 	// DrainTimeout is set once the manager wants the worker gone.
 	DrainTimeout v1alpha1.Duration
 	// Death is set once the worker and all its processes are proven dead.
@@ -64,9 +65,12 @@ func (w Worker) Leaving() bool { return w.Gone() || w.State == Draining || w.Dra
 
 // Read returns the content of a worker's Lease.
 func Read(lease *coordinationv1.Lease) Worker {
-	slots, _ := strconv.ParseInt(lease.Annotations[slotsKey], 10, 32) // a worker without slots is given nothing
+	count := func(key string) int32 {
+		n, _ := strconv.ParseUint(lease.Annotations[key], 10, 16) // none, unless it is a number
+		return int32(n)
+	}
 	worker := Worker{
-		Name: lease.Name, Pool: lease.Labels[v1alpha1.PoolLabel], Slots: int32(slots),
+		Name: lease.Name, Pool: lease.Labels[v1alpha1.PoolLabel], Slots: count(slotsKey), Used: count(usedKey),
 		State: State(lease.Annotations[stateKey]), DrainTimeout: v1alpha1.Duration(lease.Annotations[drainKey]),
 		Death: lease.Annotations[deathKey],
 	}

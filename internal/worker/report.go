@@ -80,7 +80,7 @@ func reportOf(snapshot executor.Snapshot, worker string, dryRun bool) (lifecycle
 		return as(v1alpha1.PhaseSucceeded, v1alpha1.ReasonCompleted, "")
 	case executor.StateFailed:
 		if snapshot.Failure.Reason == executor.ReasonEngineClosed {
-			return as(v1alpha1.PhaseFailed, v1alpha1.ReasonWorkerDied, "worker "+worker+" was shut down before the attempt had finished")
+			return as(v1alpha1.PhaseFailed, v1alpha1.ReasonWorkerDied, "worker "+worker+" had to stop, and the attempt outlasted its drain timeout")
 		}
 		return as(v1alpha1.PhaseFailed, v1alpha1.Reason(snapshot.Failure.Reason), snapshot.Failure.Message)
 	case executor.StateFinalized:

@@ -6,10 +6,10 @@ import (
 	"strconv"
 )
 
-var writeCounter = regexp.MustCompile(`(?m)^apiserver_request_total\{.*\bresource="([^"]+)".*\bverb="(?:POST|PUT|PATCH|APPLY|DELETE|DELETECOLLECTION)".*\} (\S+)$`)
+var writeCounter = regexp.MustCompile(`(?m)^apiserver_request_total\{.*\bresource="(taskinstances|schedules|executorpools|events)".*\bverb="(?:POST|PUT|PATCH|APPLY|DELETE|DELETECOLLECTION)".*\} (\S+)$`)
 
-// Writes returns the API server's own count of write requests by resource, refused ones included.
-func (c *Cluster) Writes(ctx context.Context) (map[string]float64, error) {
+// writes returns the API server's own count of write requests by resource, refused ones included.
+func (c *Cluster) writes(ctx context.Context) (map[string]float64, error) {
 	metrics, err := c.Raw().Get().AbsPath("/metrics").DoRaw(ctx)
 	if err != nil {
 		return nil, err
@@ -25,18 +25,18 @@ func (c *Cluster) Writes(ctx context.Context) (map[string]float64, error) {
 	return writes, nil
 }
 
-// WritesDuring returns the write requests, Leases aside, that were made while work ran.
+// WritesDuring returns the write requests for Porpoise's kinds and for Events that were made while work ran.
 func (c *Cluster) WritesDuring(ctx context.Context, work func() error) (map[string]float64, error) {
-	before, err := c.Writes(ctx)
+	before, err := c.writes(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if err := work(); err != nil {
 		return nil, err
 	}
-	writes, err := c.Writes(ctx)
+	writes, err := c.writes(ctx)
 	for resource := range writes {
-		if writes[resource] -= before[resource]; writes[resource] == 0 || resource == "leases" {
+		if writes[resource] -= before[resource]; writes[resource] == 0 {
 			delete(writes, resource)
 		}
 	}

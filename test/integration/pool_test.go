@@ -51,15 +51,21 @@ func TestWorkersGrowToThePoolsSlotsAndNoFurther(t *testing.T) {
 }
 
 func TestADeletedTaskHoldsItsSlotUntilItIsDead(t *testing.T) {
-	s := space(t)
-	s.Apply("ExecutorPool", "default", "{slots: 1}")
-	s.Submit("deleted", "trap 'sleep 3; note end; exit' TERM; while :; do sleep 0.05 & wait; done", TaskSpec{})
-	s.AwaitTask("deleted", PhaseRunning, ReasonRunning)
-	s.Submit("next", "", TaskSpec{})
-	s.Run("delete", "ti", "deleted")
-	s.AwaitTask("next", PhaseSucceeded, ReasonCompleted)
-	if runs := s.Runs(); len(runs) != 2 || runs[0].End.IsZero() || runs.Peak() != 1 {
-		t.Errorf("runs: %+v", runs)
+	for name, slots := range map[string]int{"on the same worker": 1, "on a worker that drains": 2} {
+		t.Run(name, func(t *testing.T) {
+			s := space(t)
+			s.Apply("ExecutorPool", "default", fmt.Sprintf("{slots: %d}", slots))
+			s.Submit("deleted", "trap 'sleep 3; note end; exit' TERM; while :; do sleep 0.05 & wait; done", TaskSpec{})
+			s.AwaitTask("deleted", PhaseRunning, ReasonRunning)
+			s.Apply("ExecutorPool", "default", "{slots: 1}")
+			s.AwaitPool("default", func(p ExecutorPoolStatus) bool { return p.Workers == 1 })
+			s.Submit("next", "", TaskSpec{})
+			s.Run("delete", "ti", "deleted")
+			s.AwaitTask("next", PhaseSucceeded, ReasonCompleted)
+			if runs := s.Runs(); len(runs) != 2 || runs[0].End.IsZero() || runs.Peak() != 1 {
+				t.Errorf("runs: %+v", runs)
+			}
+		})
 	}
 }
 
@@ -86,6 +92,16 @@ func TestAUsersDefaultPoolTakesOverAndTheOldWorkerDrains(t *testing.T) {
 	s.OpenGate()
 	s.AwaitTask("long", PhaseSucceeded, ReasonCompleted)
 	s.Until("the old worker is gone", func() bool { return !strings.Contains(s.Run("get", "leases"), old) })
+}
+
+func TestADefaultPoolMayFollowItsTaskInOneManifest(t *testing.T) {
+	s := space(t)
+	_, err := s.Kubectl(`---
+{apiVersion: porpoise.dev/v1alpha1, kind: TaskInstance, metadata: {name: first}, spec: {shell: {script: "true"}}}
+---
+{apiVersion: porpoise.dev/v1alpha1, kind: ExecutorPool, metadata: {name: default}, spec: {slots: 1}}`, "apply", "-n", s.Namespace, "-f", "-")
+	s.Must(err)
+	s.AwaitTask("first", PhaseSucceeded, ReasonCompleted)
 }
 
 func TestADeletedPoolDrainsUpToItsTimeout(t *testing.T) {

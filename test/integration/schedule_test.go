@@ -92,6 +92,7 @@ func TestABacklogIsACursorAndAnEditClearsIt(t *testing.T) {
 	}
 	edited := time.Now()
 	patchSchedule(s, "job", `{"cron":"0/2 * * * * ?"}`)
+	s.AwaitSchedule("job", func(status ScheduleStatus) bool { return status.Fires.Skipped > 0 })
 	s.Apply("ExecutorPool", "missing", "{}")
 	status := s.AwaitSchedule("job", func(status ScheduleStatus) bool { return status.Fires.Started >= 2 })
 	if len(status.Skipped) != 1 || status.Skipped[0].Reason != SkipEdited || status.Skipped[0].Count != status.Fires.Skipped || status.Fires.Skipped < 6 {

@@ -35,7 +35,7 @@ func TestBadInputIsRefusedWithItsField(t *testing.T) {
 		{"TaskInstance", task("python: {script: pass}"), "spec.python", "unknown field"},
 		{"TaskInstance", "{priority: 1}", "spec", "set exactly one task type"},
 		{"TaskInstance", "{shell: {script: " + strings.Repeat("x", 131073) + "}}", "spec.shell.script", "131072"},
-		{"TaskInstance", task("params: {not-a-name: x}"), "spec.params", "letters, digits and underscores"},
+		{"TaskInstance", task("params: {not-a-name: x}"), "spec.params", "not-a-name: a name is"},
 		{"TaskInstance", task("params: {PORPOISE_TASK: x}"), "spec.params", "PORPOISE_"},
 		{"TaskInstance", task("params: {" + manyParams + "}"), "spec.params", "131072"},
 		{"TaskInstance", task("state: Stop"), "spec.state", `"Pause", "Kill"`},
@@ -50,7 +50,7 @@ func TestBadInputIsRefusedWithItsField(t *testing.T) {
 		{"Schedule", `{cron: "* * * * *", taskTemplate: {spec: ` + task("state: Kill") + `}}`, "spec.taskTemplate.spec", "state applies to one run"},
 		{"ExecutorPool", "{slots: 0}", "spec.slots", "greater than or equal to 1"},
 		{"ExecutorPool", "{slots: 5000, slotsPerWorker: 1}", "spec", "more than 1000 workers"},
-		{"ExecutorPool", "{lostAfter: 1s}", "spec.lostAfter", "at least 5s"},
+		{"ExecutorPool", "{lostAfter: 9s}", "spec.lostAfter", "at least 10s"},
 	} {
 		if err := s.TryApply(c.kind, "bad", c.spec); err == nil || !strings.Contains(err.Error(), c.field) || !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("%.200s: got %.600v, want %s and %s named", c.spec, err, c.field, c.cause)

@@ -77,16 +77,15 @@ func TestAFrozenLeaderThawsHarmlessly(t *testing.T) {
 
 func TestSkipUntilSetWithoutAManagerCancelsTheBacklog(t *testing.T) {
 	s := own(t)
+	// With the only slot taken, the manager dies with two runs recorded and ready to go.
+	s.Apply("ExecutorPool", "default", "{slots: 1}")
+	s.Submit("blocker", journal.Gate, TaskSpec{})
+	s.AwaitStart("blocker")
 	_, err := s.Schedules(s.Namespace).Create(t.Context(), &Schedule{ObjectMeta: metav1.ObjectMeta{Name: "job"}, Spec: ScheduleSpec{
 		Trigger: Trigger{Cron: "* * * * * ?"}, Misfire: Misfire{Policy: MisfireFireAll},
 		TaskTemplate: TaskTemplate{Spec: s.Journal.Around("", TaskSpec{})},
 	}}, metav1.CreateOptions{})
 	s.Must(err)
-	// With the only slot taken, the manager dies with two runs recorded and ready to go.
-	s.Apply("ExecutorPool", "default", "{slots: 1}")
-	s.AwaitPool("default", func(p ExecutorPoolStatus) bool { return p.Workers == 1 })
-	s.Submit("blocker", journal.Gate, TaskSpec{})
-	s.AwaitStart("blocker")
 	s.AwaitSchedule("job", func(status ScheduleStatus) bool { return len(status.PendingRuns) == 2 })
 	s.Must(s.Crash("manager"))
 	s.OpenGate()

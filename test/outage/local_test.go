@@ -28,6 +28,9 @@ func TestLocalModeKeepsItsDataAndLeavesNoProcess(t *testing.T) {
 		s.Submit(name, detached, TaskSpec{})
 		s.AwaitTask(name, PhaseRunning, ReasonRunning)
 		s.Must(end())
+		if _, err := os.Stat(s.Kubeconfig()); err == nil {
+			t.Errorf("%s, it left a kubeconfig that says it is ready", name)
+		}
 		s.Must(s.Restart())
 		s.AwaitTask(name, PhaseFailed, ReasonWorkerDied)
 	}

@@ -50,14 +50,13 @@ type Tally struct {
 
 // Check returns a tally for each policy, and every broken promise.
 func (r *Record) Check(outage Outage) (tallies map[v1alpha1.MisfirePolicy]Tally, broken []string) {
-	complain := func(format string, args ...any) { broken = append(broken, fmt.Sprintf(format, args...)) }
 	starts := map[string][]time.Time{}
 	for _, run := range r.Runs {
 		starts[run.Task] = append(starts[run.Task], run.Start)
 	}
 	for name, reason := range r.Failed {
 		if reason != v1alpha1.ReasonWorkerDied || !outage.KilledWorkers {
-			complain("%s failed with %s", name, reason)
+			broken = append(broken, fmt.Sprintf("%s failed with %s", name, reason))
 		}
 	}
 
@@ -65,26 +64,26 @@ func (r *Record) Check(outage Outage) (tallies map[v1alpha1.MisfirePolicy]Tally,
 	for _, schedule := range r.Schedules {
 		tally := tallies[schedule.Spec.Misfire.Policy]
 		for _, problem := range r.checkSchedule(&schedule, starts, outage, &tally) {
-			complain("%s (%s): %s", schedule.Name, schedule.Spec.Misfire.Policy, problem)
+			broken = append(broken, fmt.Sprintf("%s (%s): %s", schedule.Name, schedule.Spec.Misfire.Policy, problem))
 		}
 		tallies[schedule.Spec.Misfire.Policy] = tally
 	}
 	for name := range starts {
-		complain("%s ran though it was never due", name)
+		broken = append(broken, fmt.Sprintf("%s ran though it was never due", name))
 	}
 
 	const window = 3 * time.Second
 	if len(r.Schedules) != r.Fleet.Schedules {
-		complain("%d of %d schedules are left", len(r.Schedules), r.Fleet.Schedules)
+		broken = append(broken, fmt.Sprintf("%d of %d schedules are left", len(r.Schedules), r.Fleet.Schedules))
 	}
 	if peak := r.Runs.Peak(); peak > int(r.Slots) {
-		complain("%d tasks ran at once in %d slots", peak, r.Slots)
+		broken = append(broken, fmt.Sprintf("%d tasks ran at once in %d slots", peak, r.Slots))
 	}
 	if peak := r.Late().Peak(); peak > r.Budget() {
-		complain("%d late runs ran at once on a budget of %d slots", peak, r.Budget())
+		broken = append(broken, fmt.Sprintf("%d late runs ran at once on a budget of %d slots", peak, r.Budget()))
 	}
 	if most := r.Late().MostStarts(window); most > int(Rate*(window+startLag).Seconds()) {
-		complain("%d late runs started within %s, at a limit of %d a second", most, window, Rate)
+		broken = append(broken, fmt.Sprintf("%d late runs started within %s, at a limit of %d a second", most, window, Rate))
 	}
 	return tallies, broken
 }
