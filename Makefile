@@ -1,8 +1,7 @@
 # One set of flags for everything, so that Porpoise and the control plane share Go's build cache.
-# Leaving out debug information and collecting less garbage take a third off the first build.
+# Leaving out debug information and collecting less garbage shorten the first build.
 export CGO_ENABLED := 0
 GO := GOFLAGS='$(shell go env GOFLAGS) -gcflags=all=-dwarf=false' GOGC=400
-TOOL := $(GO) go tool -modfile=$(CURDIR)/hack/tools/go.mod
 
 .PHONY: build demo test bench lint generate verify clean help
 
@@ -22,9 +21,9 @@ bench: build ## Measure Porpoise against a bare client on the same API server
 	@bin/bench $(ARGS)
 
 lint: ## Run go vet and golangci-lint
-	$(GO) go vet ./...
-	$(TOOL) golangci-lint run ./...
-	cd hack/controlplane && $(GO) go vet ./... && $(GO) "$$(cd ../tools && $(GO) go tool -n golangci-lint)" run ./...
+	@export $(GO); linter=$$(cd hack/tools && go tool -n golangci-lint) && for module in . hack/controlplane; do \
+	  (cd $$module && go vet ./... && "$$linter" run ./...) || exit 1; \
+	done
 
 generate: ## Regenerate deep copies, CRDs and roles
 	@$(GO) hack/generate.sh .

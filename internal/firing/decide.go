@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"porpoise.dev/porpoise/api/v1alpha1"
 	"porpoise.dev/porpoise/internal/health"
@@ -96,11 +97,8 @@ func Decide(schedule *v1alpha1.Schedule, seen Seen, now time.Time) Plan {
 		p.NextTime = &metav1.Time{Time: next}
 		p.wakeBy(next.Add(p.delay))
 	}
-	if fault == nil {
-		fault = new(p.verdict(room))
-	}
 	p.ObservedGeneration = schedule.Generation
-	p.Conditions = fault.Conditions(schedule.Status.Conditions, schedule.Generation, now)
+	p.Conditions = ptr.Deref(fault, p.verdict(room)).Conditions(schedule.Status.Conditions, schedule.Generation, now)
 	return p.plan
 }
 
