@@ -30,7 +30,7 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime, desc: the engine is a plain library}
             - {pkg: porpoise.dev/porpoise/controllers, desc: the engine is a plain library}
         decisions:
-          files: ["**/internal/{dispatch,firing,health,lifecycle,roster,scaling,trigger}/**"]
+          files: ["**/internal/{dispatch,firing,health,lifecycle,roster,scaling,times,trigger}/**"]
           deny:
             - {pkg: k8s.io/client-go, desc: decisions do no I/O}
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions do no I/O}

@@ -34,11 +34,7 @@ const (
 	expiriesPerPass = 10
 )
 
-var (
-	// errCacheBehind means that a change is on its way to the cache, and will bring another pass.
-	errCacheBehind = errors.New("the cache is behind")
-	errNameTaken   = errors.New("a task that is not this schedule's has the run's name")
-)
+var errNameTaken = errors.New("a task that is not this schedule's has the run's name")
 
 // scheduleReconciler turns due times into runs.
 type scheduleReconciler struct {
@@ -71,16 +67,12 @@ func (r *scheduleReconciler) reconcile(ctx context.Context, request reconcile.Re
 		return reconcile.Result{}, nil
 	}
 
-	var plan firing.Plan
 	seen, err := r.observe(ctx, schedule)
-	if err == nil {
-		plan = firing.Decide(schedule, seen, r.clock.Now())
-		err = r.carryOut(ctx, schedule, plan)
+	if err != nil {
+		return reconcile.Result{}, err
 	}
-	switch {
-	case errors.Is(err, errCacheBehind):
-		return reconcile.Result{RequeueAfter: time.Second}, nil
-	case err != nil:
+	plan := firing.Decide(schedule, seen, r.clock.Now())
+	if err := r.carryOut(ctx, schedule, plan); err != nil {
 		return reconcile.Result{}, err
 	}
 	return r.wakeAt(plan.Wake), nil
@@ -228,5 +220,5 @@ func (r *scheduleReconciler) saveStatus(ctx context.Context, schedule *v1alpha1.
 }
 
 func poolOfSchedule(schedule *v1alpha1.Schedule) dispatch.Key {
-	return dispatch.Key{Namespace: schedule.Namespace, Name: schedule.Spec.TaskTemplate.Spec.PoolName()}
+	return dispatch.PoolOf(schedule.Namespace, &schedule.Spec.TaskTemplate.Spec)
 }

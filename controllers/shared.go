@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +31,9 @@ type shared struct {
 	dispatcher, tasks, pools inbox
 }
 
+// errCacheBehind means that a change is on its way to the cache, and will bring another pass.
+var errCacheBehind = errors.New("the cache is behind")
+
 // whenReady holds a reconciler back until the board can be trusted, and takes it as no fault when an
 // object has changed or is going away.
 func (s *shared) whenReady(pass reconcile.Func) reconcile.Func {
@@ -40,7 +44,8 @@ func (s *shared) whenReady(pass reconcile.Func) reconcile.Func {
 			return reconcile.Result{}, ctx.Err()
 		}
 		result, err := pass(ctx, request)
-		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		if errors.Is(err, errCacheBehind) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) ||
+			apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 			return reconcile.Result{RequeueAfter: time.Second}, nil
 		}
 		return result, err

@@ -11,6 +11,7 @@ import (
 	"porpoise.dev/porpoise/api/v1alpha1"
 	"porpoise.dev/porpoise/internal/firing"
 	"porpoise.dev/porpoise/internal/lifecycle"
+	"porpoise.dev/porpoise/internal/times"
 )
 
 // Key names a pool or a schedule.
@@ -29,9 +30,9 @@ type Board struct {
 	schedules map[Key]grant
 	arrivals  uint64
 
-	nextCatchUp time.Time
-	previous    Term
-	leaderless  firing.Outage
+	nextCatchUp  time.Time
+	previous     Term
+	leadingSince time.Time
 }
 
 // NewBoard returns an empty board.
@@ -43,9 +44,9 @@ func NewBoard() *Board {
 	}
 }
 
-// PoolOf returns the key of a task's pool.
-func PoolOf(task *v1alpha1.TaskInstance) Key {
-	return Key{Namespace: task.Namespace, Name: task.Spec.PoolName()}
+// PoolOf returns the key of the pool that a task, or a schedule's template, names.
+func PoolOf(namespace string, spec *v1alpha1.TaskSpec) Key {
+	return Key{Namespace: namespace, Name: spec.PoolName()}
 }
 
 // place is where an entry is filed.
@@ -80,7 +81,7 @@ type Term struct{ From, To time.Time }
 func (b *Board) Lead(previous Term, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.previous, b.leaderless = previous, firing.Outage{From: previous.To, To: now}
+	b.previous, b.leadingSince = previous, now
 }
 
 // ObserveTask takes in a task's latest version.
@@ -95,7 +96,7 @@ func (b *Board) ObserveTask(task *v1alpha1.TaskInstance, now time.Time) {
 	switch {
 	case e == nil:
 		b.arrivals++
-		e = &entry{pool: b.pool(PoolOf(task)), arrival: b.arrivals}
+		e = &entry{pool: b.pool(PoolOf(task.Namespace, &task.Spec)), arrival: b.arrivals}
 		e.pool.tasks++
 		b.tasks[task.UID] = e
 	case e.task.ResourceVersion == task.ResourceVersion:
@@ -142,9 +143,7 @@ func (b *Board) file(e *entry, now time.Time) {
 	task, p := e.task, e.pool
 	permit, permitted := b.permits[task.UID]
 	at, dispatchable := lifecycle.DispatchableAt(task)
-	if at.After(e.notBefore) {
-		e.notBefore = at
-	}
+	e.notBefore = times.Later(e.notBefore, at)
 	switch {
 	case e.claim != "":
 		e.place = inSlot
@@ -192,7 +191,7 @@ func (b *Board) unfile(e *entry) {
 	case inSlot:
 		p.vacate(e)
 	}
-	if e.place = aside; p.line.Len()+p.byTurn.Len() == 0 {
+	if e.place = aside; p.queued() == 0 {
 		delete(b.queueing, p)
 	}
 }

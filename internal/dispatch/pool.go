@@ -194,6 +194,8 @@ func (p *pool) freeWorker(now time.Time) *worker {
 	return best
 }
 
+func (p *pool) queued() int { return p.line.Len() + p.byTurn.Len() }
+
 func (p *pool) catchUpSlots() int32 {
 	return max(p.terms.Slots*p.terms.CatchUpPercent/100, 1)
 }

@@ -8,6 +8,7 @@ import (
 	"porpoise.dev/porpoise/internal/firing"
 	"porpoise.dev/porpoise/internal/lifecycle"
 	"porpoise.dev/porpoise/internal/scaling"
+	"porpoise.dev/porpoise/internal/times"
 )
 
 // view lets read look at a pool, which is empty if the board does not have it.
@@ -21,16 +22,16 @@ func (b *Board) view(key Key, read func(*pool)) {
 
 // silentSince leaves out the time in which no manager was listening.
 func (b *Board) silentSince(w *worker) time.Time {
-	if w == nil || w.heard.Before(b.leaderless.To) {
-		return b.leaderless.To
+	if w == nil {
+		return b.leadingSince
 	}
-	return w.heard
+	return times.Later(w.heard, b.leadingSince)
 }
 
 // Surroundings returns what a task's own decisions rest on, and the length of its pool's queue.
 func (b *Board) Surroundings(task *v1alpha1.TaskInstance, now time.Time) (seen lifecycle.Seen, queued int) {
-	b.view(PoolOf(task), func(p *pool) {
-		queued = p.line.Len() + p.byTurn.Len()
+	b.view(PoolOf(task.Namespace, &task.Spec), func(p *pool) {
+		queued = p.queued()
 		w := p.workers[task.Status.Worker]
 		seen.Worker = lifecycle.Worker{SilentSince: b.silentSince(w), LostAfter: p.terms.LostAfter.Value()}
 		if w != nil {
@@ -69,10 +70,9 @@ func (b *Board) Outages(key Key, now time.Time) (outages firing.Outages) {
 		if !p.served(now) {
 			workerless = firing.Outage{From: p.lastServed, To: now}
 		}
-		if workerless.From.Before(b.leaderless.To) {
-			workerless.From = b.leaderless.To
-		}
-		outages = firing.Outages{Recent: []firing.Outage{b.leaderless, workerless}, PreviousTerm: b.previous.From}
+		workerless.From = times.Later(workerless.From, b.leadingSince)
+		leaderless := firing.Outage{From: b.previous.To, To: b.leadingSince}
+		outages = firing.Outages{Recent: []firing.Outage{leaderless, workerless}, PreviousTerm: b.previous.From}
 	})
 	return outages
 }
@@ -82,7 +82,7 @@ func (b *Board) Load(key Key, now time.Time) (load scaling.Load) {
 	b.view(key, func(p *pool) {
 		load = scaling.Load{
 			Terms: p.terms, Tasks: p.tasks, Running: p.used, CatchUpRunning: p.catchUpUsed, CatchUpSlots: p.catchUpSlots(),
-			Queued: int32(p.line.Len() + p.byTurn.Len()), CatchUpQueued: int32(p.byTurn.Len()),
+			Queued: int32(p.queued()), CatchUpQueued: int32(p.byTurn.Len()),
 		}
 		for _, w := range p.workers {
 			if w.leased {

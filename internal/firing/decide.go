@@ -10,6 +10,7 @@ import (
 
 	"porpoise.dev/porpoise/api/v1alpha1"
 	"porpoise.dev/porpoise/internal/health"
+	"porpoise.dev/porpoise/internal/times"
 )
 
 // longestSleep bounds the wait for the next time, because timers do not follow a wall clock that is set.
@@ -102,7 +103,7 @@ func Decide(schedule *v1alpha1.Schedule, seen Seen, now time.Time) Plan {
 	return p.plan
 }
 
-func (p *pass) wakeBy(t time.Time) { p.plan.Wake = earlier(p.plan.Wake, t) }
+func (p *pass) wakeBy(t time.Time) { p.plan.Wake = times.Earlier(p.plan.Wake, t) }
 
 func (p *pass) verdict(room room) health.Verdict {
 	verdict := health.Verdict{Type: v1alpha1.ConditionReady, Reason: v1alpha1.ReasonScheduled}

@@ -8,6 +8,7 @@ import (
 
 	"porpoise.dev/porpoise/api/v1alpha1"
 	"porpoise.dev/porpoise/internal/health"
+	"porpoise.dev/porpoise/internal/times"
 	"porpoise.dev/porpoise/internal/trigger"
 )
 
@@ -53,7 +54,7 @@ func (p *pass) edited() bool {
 
 // closeAccount skips what the old trigger left waiting, and starts the new one at the edit.
 func (p *pass) closeAccount() {
-	edited := later(p.editTime(), p.Cursor.Time)
+	edited := times.Later(p.editTime(), p.Cursor.Time)
 	p.admit(edited)
 	p.skip(time.Time{}, edited, v1alpha1.SkipEdited)
 	p.Cursor, p.MissedUntil = &metav1.Time{Time: edited}, nil
@@ -65,7 +66,7 @@ func (p *pass) editTime() time.Time {
 	var edited time.Time
 	for _, entry := range p.schedule.ManagedFields {
 		if entry.Subresource == "" && entry.Time != nil && entry.FieldsV1 != nil && triggerField.Match(entry.FieldsV1.GetRawBytes()) {
-			edited = later(edited, entry.Time.Time)
+			edited = times.Later(edited, entry.Time.Time)
 		}
 	}
 	if edited.Before(p.Cursor.Time) || edited.After(p.now) { // the edit left no note

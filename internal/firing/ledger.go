@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"porpoise.dev/porpoise/api/v1alpha1"
+	"porpoise.dev/porpoise/internal/times"
 	"porpoise.dev/porpoise/internal/trigger"
 )
 
@@ -55,7 +56,7 @@ func (l ledger) admit(through time.Time) {
 func (l ledger) take(from, to time.Time) (taken []v1alpha1.TimeRange) {
 	var kept []v1alpha1.TimeRange
 	for _, r := range l.Waiting {
-		switch first, last := later(from, r.From.Time), earlier(to, r.To.Time); {
+		switch first, last := times.Later(from, r.From.Time), times.Earlier(to, r.To.Time); {
 		case first.After(last):
 			kept = append(kept, r)
 		case first.Equal(r.From.Time) && last.Equal(r.To.Time):
@@ -84,7 +85,7 @@ func (l ledger) skip(from, to time.Time, reason v1alpha1.SkipReason) {
 // keepLatest skips all but the latest n of the waiting times up to the given one.
 func (l ledger) keepLatest(n int64, through time.Time, reason v1alpha1.SkipReason) {
 	for _, r := range slices.Backward(l.Waiting) {
-		after, last := justBefore(r.From.Time), earlier(through, r.To.Time)
+		after, last := justBefore(r.From.Time), times.Earlier(through, r.To.Time)
 		count := l.times.Count(after, last)
 		if count > n {
 			l.skip(time.Time{}, trigger.Nth(l.times, after, last, count-n), reason)
@@ -98,7 +99,7 @@ func (l ledger) keepLatest(n int64, through time.Time, reason v1alpha1.SkipReaso
 func (l ledger) oldestAfter(after time.Time) (time.Time, bool) {
 	for _, r := range l.Waiting {
 		if r.To.After(after) {
-			return l.times.Next(later(after, justBefore(r.From.Time)))
+			return l.times.Next(times.Later(after, justBefore(r.From.Time)))
 		}
 	}
 	return time.Time{}, false
@@ -118,7 +119,3 @@ func total(ranges []v1alpha1.TimeRange) (count int64) {
 }
 
 func justBefore(t time.Time) time.Time { return t.Add(-time.Second) }
-
-func earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }
-
-func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"porpoise.dev/porpoise/api/v1alpha1"
+	"porpoise.dev/porpoise/internal/times"
 )
 
 func (p *pass) missedUntil() time.Time {
@@ -52,7 +53,7 @@ func (p *pass) detectMisfire(room room) {
 
 func (p *pass) outageSince(since time.Time) (length time.Duration) {
 	for _, outage := range p.seen.Outages.Recent {
-		length += max(outage.To.Sub(later(outage.From, since)), 0)
+		length += max(outage.To.Sub(times.Later(outage.From, since)), 0)
 	}
 	return length
 }

@@ -6,6 +6,7 @@ import (
 
 	"porpoise.dev/porpoise/api/v1alpha1"
 	"porpoise.dev/porpoise/internal/roster"
+	"porpoise.dev/porpoise/internal/times"
 )
 
 const (
@@ -77,7 +78,7 @@ func Decide(task *v1alpha1.TaskInstance, seen Seen, now time.Time) Plan {
 func (d *draft) watchWorker(worker Worker) Plan {
 	attempt := d.LastAttempt()
 	failure := Report{Phase: v1alpha1.PhaseFailed, FinishTime: d.now}
-	lostAt := later(worker.SilentSince, attempt.DispatchTime.Time).Add(worker.LostAfter)
+	lostAt := times.Later(worker.SilentSince, attempt.DispatchTime.Time).Add(worker.LostAfter)
 	switch {
 	case worker.Lease.State == roster.Stopped:
 		failure.Reason, failure.Message = v1alpha1.ReasonNotStarted, fmt.Sprintf("worker %s left without starting the attempt", d.Worker)
@@ -87,7 +88,7 @@ func (d *draft) watchWorker(worker Worker) Plan {
 		failure.Reason = v1alpha1.ReasonWorkerLost
 		failure.Message = fmt.Sprintf("worker %s has been silent for %s; the attempt may have finished or may still be running", d.Worker, worker.LostAfter)
 	default:
-		return Plan{Wake: d.now.Add(min(lostAt.Sub(d.now), workerCheck))}
+		return Plan{Wake: times.Earlier(lostAt, d.now.Add(workerCheck))}
 	}
 	d.apply(failure)
 	return Plan{GivesUp: failure.Reason == v1alpha1.ReasonWorkerLost}
@@ -98,16 +99,16 @@ func delayUnrecorded(task *v1alpha1.TaskInstance) bool {
 }
 
 func (d *draft) wait(holdup Holdup) Plan {
-	// The creation time is cut to the second. The true one is no later than this, so a delay is never short.
-	since := d.task.CreationTimestamp.Add(time.Second)
 	if delayUnrecorded(d.task) {
-		d.NotBefore = micro(d.now.Add(min(since.Sub(d.now), 0) + d.task.Spec.Delay.Value()))
+		// The creation time is cut to the second. The true one is no later than this, so a delay is never short.
+		created := times.Earlier(d.now, d.task.CreationTimestamp.Add(time.Second))
+		d.NotBefore = micro(created.Add(d.task.Spec.Delay.Value()))
 		d.queue()
 	}
 	if d.followPause(); d.Phase == v1alpha1.PhasePaused {
 		return Plan{}
 	}
-	since = d.task.CreationTimestamp.Time
+	since := d.task.CreationTimestamp.Time
 	if d.NotBefore != nil {
 		since = d.NotBefore.Time
 	}
@@ -141,11 +142,4 @@ func (d *draft) queue() {
 	default:
 		d.enter(v1alpha1.PhasePending, v1alpha1.ReasonDelayed, "held until "+d.NotBefore.UTC().Format(time.RFC3339)+" by spec.delay")
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }
